@@ -1,0 +1,121 @@
+"""Which images to label next. Strategies are listed here, and `pick` holds them all to one contract."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from sslcore.active import coverage, spread, uncertainty
+from sslcore.active.situation import Choose, Situation
+from sslcore.active.uncertainty import highest
+from sslcore.data.dataset import UNLABELLED
+from sslcore.errors import UserError
+from sslcore.geometry.neighbours import nearest
+from sslcore.randomness import Random
+
+
+class Strategy(NamedTuple):
+    description: str
+    why: str  # opens the reason given for each pick
+    choose: Choose
+    needs_model: bool = False
+
+
+STRATEGIES = {
+    "auto": Strategy(
+        "Typical images first, then ones the model doubts", "Typical of a region that needs a label", coverage.auto
+    ),
+    "random": Strategy("Any unlabelled image", "Drawn at random", highest(uncertainty.chance)),
+    "least-confidence": Strategy(
+        "Lowest top probability", "Even the best guess is weak", highest(uncertainty.least_confidence), True
+    ),
+    "margin": Strategy(
+        "Smallest gap between the top two classes", "A close call", highest(uncertainty.margin), True
+    ),
+    "entropy": Strategy(
+        "Most spread-out prediction", "The guess is spread over classes", highest(uncertainty.entropy), True
+    ),
+    "k-center": Strategy("Farthest from any label", "Unlike anything labelled", spread.k_center),
+    "egl": Strategy(
+        "Largest expected gradient", "Its label would move the model", highest(uncertainty.gradient_length), True
+    ),
+    "consistency": Strategy(
+        "Prediction varies most under augmentation",
+        "The guess changes when it is perturbed",
+        highest(uncertainty.inconsistency, uncertainty.MOST_AUGMENTED),
+        True,
+    ),
+    "bald": Strategy(
+        "Dropout versions of the model disagree", "Variants of the model disagree", highest(uncertainty.bald), True
+    ),
+    "badge": Strategy("Uncertain and varied gradients", "Doubtful, and unlike the other picks", spread.badge, True),
+    "typiclust": Strategy("Densest image of each cluster", "The heart of a cluster short of labels", coverage.typiclust),
+    "probcover": Strategy("Covers most uncovered neighbours", "Has many uncovered neighbours", coverage.prob_cover),
+    "maxherding": Strategy("Best smooth cover of the pool", "Typical of an uncovered region", coverage.max_herding),
+}  # fmt: skip
+WITHOUT_MODEL = "maxherding"
+TORN_ABOVE = 0.1  # the runner-up's probability
+
+
+@dataclass(frozen=True)
+class Pick:
+    row: int  # in the pool
+    score: float
+    reason: str
+    nearest_labelled: list[int]
+
+
+def find_strategy(name: str) -> Strategy:
+    if name not in STRATEGIES:
+        raise UserError(f"There is no strategy {name!r}. Choose from: {', '.join(STRATEGIES)}.")
+    return STRATEGIES[name]
+
+
+@torch.no_grad()
+def pick(situation: Situation, name: str, count: int, seed: int = 0, passed: np.ndarray | None = None) -> list[Pick]:
+    """Exactly min(count, open images) distinct picks. An image is open unless labelled or in mask `passed`."""
+    strategy = find_strategy(name)
+    if strategy.needs_model and situation.model is None:
+        strategy = STRATEGIES[WITHOUT_MODEL]
+    is_open = situation.labels == UNLABELLED
+    if passed is not None:
+        is_open &= ~passed
+    open_rows = np.flatnonzero(is_open)
+    count = min(count, len(open_rows))
+    if count == 0:
+        return []
+
+    # A copy adds nothing to its original, so copies wait until nothing else is left.
+    unseen = open_rows[~np.isin(situation.copies[open_rows], situation.copies[~is_open])]
+    candidates = np.sort(unseen[np.unique(situation.copies[unseen], return_index=True)[1]])
+    rows, scores = np.empty(0, int), np.empty(0)
+    if len(candidates):
+        rows, scores = strategy.choose(situation, candidates, min(count, len(candidates)), Random(seed))
+    spare = np.setdiff1d(open_rows, rows)[: count - len(rows)]
+    whys = [strategy.why] * len(rows) + ["Only copies of other images are left"] * len(spare)
+    return _explain(situation, np.concatenate([rows, spare]), np.pad(scores, (0, len(spare))), whys)
+
+
+def _explain(situation: Situation, rows: np.ndarray, scores: np.ndarray, whys: list[str]) -> list[Pick]:
+    space, labelled, names = situation.unit_scale, situation.labelled, situation.classes
+    anchors = np.concatenate([rows, labelled])
+    closest_anchor = nearest(space[anchors], space, 1)[1][situation.labels == UNLABELLED, 0]
+    stands_for = np.bincount(closest_anchor, minlength=len(anchors)).clip(1)
+    closest = labelled[nearest(space[labelled], space[rows], 3)[1]] if len(labelled) else np.empty((len(rows), 0))
+
+    picks = []
+    for position, row in enumerate(rows.tolist()):
+        sentences = [whys[position]]
+        if situation.model is not None:
+            (best, second), (first, other) = (each.tolist() for each in situation.model.probabilities[row].topk(2))
+            sentences.append(
+                f"Torn between {names[first]} ({best:.0%}) and {names[other]} ({second:.0%})"
+                if second > TORN_ABOVE
+                else f"Probably {names[first]} ({best:.0%})"
+            )
+        if len(labelled):
+            sentences.append(f"Nearest label: {names[situation.labels[closest[position, 0]]]}")
+        sentences.append(f"Stands for {stands_for[position]:,} unlabelled image{'s' * (stands_for[position] > 1).item()}")
+        picks.append(Pick(row, float(scores[position]), ". ".join(sentences) + ".", closest[position].tolist()))
+    return picks

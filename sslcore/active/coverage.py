@@ -1,0 +1,108 @@
+"""Strategies that pick typical images, so that few labels speak for much of the pool."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sslcore.active.situation import Chosen, Situation, subsample
+from sslcore.active.uncertainty import margin_of
+from sslcore.geometry.clusters import k_means
+from sslcore.geometry.neighbours import nearest, neighbours_of
+from sslcore.randomness import Random
+
+SAMPLE = 3000  # coverage is estimated on this many images, from this many candidates
+PURITY = 0.95
+MOST_CLUSTERS, SMALL_CLUSTER, TYPICALITY_NEIGHBOURS = 500, 5, 20
+
+Kernel = Callable[[Tensor], Tensor]  # of squared distances
+
+
+def cover(
+    situation: Situation,
+    candidates: np.ndarray,
+    count: int,
+    random: Random,
+    kernel: Kernel,
+    importance: Tensor | None = None,
+) -> Chosen:
+    """Greedily maximise the mean over the pool of importance * kernel(distance to the nearest label)."""
+    space = situation.unit_scale
+    covered = subsample(np.arange(len(space)), SAMPLE, random)
+    candidates = subsample(candidates, max(SAMPLE, count), random)
+    weights = (torch.ones(len(covered)) if importance is None else importance[covered]) / len(covered)
+    likeness = kernel(torch.cdist(space[covered], space[candidates]).square_())
+    level = torch.zeros(len(covered))
+    if len(situation.labelled):
+        level = kernel(torch.from_numpy(nearest(space[situation.labelled], space[covered], 1)[0][:, 0]) ** 2)
+
+    gains = (weights @ (likeness - level[:, None]).clamp_min_(0)).double()
+    picks, scores = [], []
+    for _ in range(count):
+        pick = int(gains.argmax())
+        picks.append(pick)
+        scores.append(max(float(gains[pick]), 0))
+        # Only the images that this pick covers better change any gain.
+        better = (likeness[:, pick] > level).nonzero()[:, 0]
+        before, after = level[better, None], likeness[better, pick, None]
+        gains -= weights[better] @ likeness[better].clamp_(before, after).sub_(before)
+        gains[pick] = -torch.inf
+        level[better] = after[:, 0]
+    return candidates[picks], np.array(scores)
+
+
+def gaussian(width: float) -> Kernel:
+    return lambda squared: (squared / -(width**2)).exp_()
+
+
+def max_herding(situation: Situation, candidates: np.ndarray, count: int, random: Random) -> Chosen:
+    """Bae et al. 2024."""
+    return cover(situation, candidates, count, random, gaussian(1))
+
+
+def prob_cover(situation: Situation, candidates: np.ndarray, count: int, random: Random) -> Chosen:
+    """Yehuda et al. 2022. A faint smooth kernel breaks ties, and takes over once everything is covered."""
+    radius = pure_radius(situation, random)
+    return cover(situation, candidates, count, random, lambda d: (d < radius**2) + 1e-4 * gaussian(1)(d))
+
+
+def pure_radius(situation: Situation, random: Random) -> float:
+    """The largest radius at which 95% of balls hold a single k-means cluster."""
+    points = situation.unit_scale[subsample(np.arange(len(situation.labels)), SAMPLE, random)]
+    clusters = torch.from_numpy(k_means(points, len(situation.classes) if situation.model else 10, random.seed()))
+    to_foreign = torch.cdist(points, points).masked_fill_(clusters[:, None] == clusters, 2).amin(1)
+    return float(to_foreign.quantile(1 - PURITY))
+
+
+def auto(situation: Situation, candidates: np.ndarray, count: int, random: Random) -> Chosen:
+    """Herding that narrows, and leans on the model's doubts, as labels grow (after Bae et al. 2025)."""
+    if situation.model is None:
+        return max_herding(situation, candidates, count, random)
+    per_class = len(situation.labelled) / len(situation.classes)
+    doubt = margin_of(situation.model.probabilities).clamp_min(1e-6) ** min(per_class / 2, 2)
+    return cover(situation, candidates, count, random, gaussian(min(1, (2 / per_class) ** 0.25)), doubt)
+
+
+def typiclust(situation: Situation, candidates: np.ndarray, count: int, random: Random) -> Chosen:
+    """Hacohen et al. 2022: the densest image of each large cluster that has the fewest labels."""
+    space = situation.unit_scale
+    clusters = k_means(space, min(len(situation.labelled) + count, MOST_CLUSTERS), random.seed())
+    sizes = np.bincount(clusters)
+    labels_in = np.bincount(clusters[situation.labelled], minlength=len(sizes))
+    waiting = np.bincount(clusters[candidates], minlength=len(sizes))
+    is_open = np.isin(np.arange(len(space)), candidates)
+    typicality = np.full(len(space), np.nan)
+    picks = []
+    for _ in range(count):
+        cluster = np.lexsort((-sizes, labels_in, sizes <= SMALL_CLUSTER, waiting == 0))[0]
+        members = np.flatnonzero(clusters == cluster)
+        if np.isnan(typicality[members[0]]):
+            distances = neighbours_of(space[members], min(TYPICALITY_NEIGHBOURS, len(members) // 2))[0]
+            typicality[members] = 1 / (distances.mean(1) + 1e-5) if distances.size else 0
+        options = members[is_open[members]]
+        picks.append(options[typicality[options].argmax()])
+        is_open[picks[-1]] = False
+        labels_in[cluster] += 1
+        waiting[cluster] -= 1
+    return np.array(picks), typicality[picks]

@@ -1,0 +1,1 @@
+"""Batched augmentation on the training device, with a fresh draw for every image."""

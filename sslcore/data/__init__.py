@@ -1,0 +1,1 @@
+"""Reading images, arrays and built-in sets; test splits and label budgets."""

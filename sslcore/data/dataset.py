@@ -1,0 +1,94 @@
+"""A set of images (or vectors) and what is known about each."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+from PIL import Image
+
+from sslcore.data.images import decode
+
+UNLABELLED = -1
+
+
+class Role(IntEnum):
+    POOL = 0  # trained on, with or without a label
+    TEST = 1  # only ever scored
+    ASIDE = 2  # neither: a copy of a test image, say, or one marked "none of these"
+
+
+class Skipped(NamedTuple):
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Every array has one row per image. The content is files below `root`, or else `array`."""
+
+    paths: list[str]  # identity: relative to the root with "/" separators, or the index for arrays
+    digests: list[str]  # hash of the content
+    copies: np.ndarray  # equal for copies of one picture
+    classes: list[str]
+    labels: np.ndarray  # index into `classes`, or UNLABELLED
+    roles: np.ndarray
+    shape: tuple[int, ...]  # the typical (height, width, channels), or (dimensions,) for vectors
+    root: Path | None = None
+    array: np.ndarray | None = None  # uint8 (n, height, width, channels) or float32 (n, dimensions)
+    looks: np.ndarray | None = None  # tiny thumbnails of files, which recognise a re-saved picture
+    skipped: list[Skipped] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    @property
+    def is_vectors(self) -> bool:
+        return len(self.shape) == 1
+
+    @property
+    def pool(self) -> np.ndarray:
+        return np.flatnonzero(self.roles == Role.POOL)
+
+    @property
+    def test(self) -> np.ndarray:
+        return np.flatnonzero((self.roles == Role.TEST) & (self.labels != UNLABELLED))
+
+    def label_names(self) -> list[str | None]:
+        return [None if label == UNLABELLED else self.classes[label] for label in self.labels.tolist()]
+
+    def class_counts(self) -> dict[str, int]:
+        counts = np.bincount(self.labels[self.labels != UNLABELLED], minlength=len(self.classes))
+        return dict(zip(self.classes, counts.tolist(), strict=True))
+
+    def relabelled(self, names: Sequence[str | None], classes: Sequence[str] | None = None) -> Self:
+        classes, labels = encode_labels(names, classes)
+        return replace(self, classes=classes, labels=labels)
+
+    def picture(self, row: int, side: int | None = None) -> Image.Image:
+        """The image, upright and in RGB. With `side`, a large JPEG may come smaller, for speed."""
+        if self.root is not None:
+            return decode(self.root / self.paths[row], side)
+        assert self.array is not None and not self.is_vectors
+        pixels = self.array[row]
+        return Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels).convert("RGB")
+
+
+def natural_order(names: Iterable[str]) -> list[str]:
+    """Distinct names sorted as people count: "2" before "10"."""
+
+    def key(name: str) -> tuple[str, str]:
+        return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold()), name
+
+    return sorted(set(names), key=key)
+
+
+def encode_labels(
+    names: Sequence[str | None], classes: Sequence[str] | None = None
+) -> tuple[list[str], np.ndarray]:
+    classes = natural_order(name for name in names if name is not None) if classes is None else list(classes)
+    index = {name: position for position, name in enumerate(classes)}
+    return classes, np.array([UNLABELLED if name is None else index[name] for name in names], dtype=np.int64)

@@ -1,0 +1,160 @@
+"""Reading a folder of image files: loose, in class folders, or in a train/val/test tree."""
+
+import hashlib
+import os
+import struct
+import unicodedata
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from sslcore.data.cache import Cache, file_stamp
+from sslcore.data.copies import LOOK_SIZE, find_copies, look_of
+from sslcore.data.dataset import Dataset, Skipped, encode_labels
+from sslcore.data.images import SUFFIXES, UnreadableImage, decode
+from sslcore.data.splits import roles_of_parts
+from sslcore.errors import UserError
+from sslcore.progress import Progress, silent
+
+GUESSES_FOLDER = "_model_guesses"  # where exports put guesses; never read as labels
+NO_CLASS = {"unlabeled", "unlabelled", "_unlabeled", "_unlabelled", "no_label", GUESSES_FOLDER}
+PARTS = {
+    "train": "train", "training": "train",
+    "val": "val", "valid": "val", "validation": "val",
+    "test": "test", "testing": "test",
+}  # fmt: skip
+UNSUPPORTED = {".arw", ".cr2", ".cr3", ".dcm", ".dng", ".jp2", ".jxl", ".nef", ".psd", ".raf", ".svg"}
+MOST_FILES = 2_000_000
+SCAN_SIDE = 128  # small images keep their true size, and large JPEGs decode quickly
+SCAN_BATCH = 256
+SCAN_RECORD = struct.Struct(f"<16sIIB{LOOK_SIZE}s")
+
+
+class Scan(NamedTuple):
+    digest: bytes
+    height: int
+    width: int
+    channels: int
+    look: bytes
+
+
+def read_folder(
+    root: Path, cache: Path, progress: Progress = silent, only: Sequence[str] | None = None
+) -> Dataset:
+    """Every readable image below `root`, or the paths in `only`, labelled by first-level folder."""
+    found, skipped = (list(only), []) if only else _find_images(root)
+    scans, damaged = _scan_all(root, found, Cache(cache / "scans.sqlite"), progress)
+    skipped = sorted(skipped + damaged)
+    if not scans:
+        detail = f" {skipped[0].path}: {skipped[0].reason}." if skipped else ""
+        raise UserError(f"There are no readable images in {root}.{detail}")
+
+    paths, records = list(scans), list(scans.values())
+    parts, names = _parts_and_classes(paths)
+    classes, labels = encode_labels(names)
+    digests = [record.digest.hex() for record in records]
+    looks = np.frombuffer(b"".join(record.look for record in records), np.uint8).reshape(-1, LOOK_SIZE)
+    height, width = np.median([(record.height, record.width) for record in records], axis=0).astype(int)
+    return Dataset(
+        paths=paths,
+        digests=digests,
+        copies=find_copies(digests, looks),
+        classes=classes,
+        labels=labels,
+        roles=roles_of_parts(parts, labels),
+        shape=(int(height), int(width), max(record.channels for record in records)),
+        root=root,
+        looks=looks,
+        skipped=skipped,
+    )
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
+
+
+def _find_images(root: Path) -> tuple[list[str], list[Skipped]]:
+    found: list[str] = []
+    skipped: list[Skipped] = []
+    for count, path in enumerate(_walk(root, "", frozenset(), skipped)):
+        if count >= MOST_FILES:
+            raise UserError(f"{root} holds more than {MOST_FILES:,} files. Choose a folder inside it.")
+        suffix = Path(path).suffix.lower()
+        printable = path.encode(errors="replace").decode()
+        if suffix in UNSUPPORTED:
+            skipped.append(Skipped(printable, f"{suffix} files are not supported; convert it to JPEG or PNG"))
+        elif suffix in SUFFIXES and printable != path:
+            skipped.append(Skipped(printable, "its name is not valid UTF-8; rename it"))
+        elif suffix in SUFFIXES:
+            found.append(path)
+    return sorted(found), skipped
+
+
+def _walk(folder: Path, prefix: str, ancestors: frozenset[Path], skipped: list[Skipped]) -> Iterator[str]:
+    real = folder.resolve()
+    if real in ancestors:  # a symbolic link back up the tree
+        return
+    try:
+        entries = [entry for entry in os.scandir(folder) if not is_hidden(entry.name)]
+    except OSError as error:
+        skipped.append(Skipped(prefix or ".", str(error.strerror)))
+        return
+    for entry in entries:
+        if entry.is_dir():
+            yield from _walk(Path(entry), f"{prefix}{entry.name}/", ancestors | {real}, skipped)
+        else:
+            yield prefix + entry.name
+
+
+def _scan_all(
+    root: Path, paths: list[str], cache: Cache, progress: Progress
+) -> tuple[dict[str, Scan], list[Skipped]]:
+    """Decode each new or changed file once, which is the only way to know that it is whole."""
+    stamps = {path: file_stamp(root / path) for path in paths if (root / path).is_file()}
+    damaged = [Skipped(path, "a broken link, or not a plain file") for path in paths if path not in stamps]
+    known = cache.get(list(stamps.values()))
+    new = [path for path, stamp in stamps.items() if stamp not in known]
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        for start in range(0, len(new), SCAN_BATCH):
+            progress("Reading images", start, len(new))
+            batch = new[start : start + SCAN_BATCH]
+            fresh = {}
+            for path, result in zip(batch, threads.map(_scan, (root / path for path in batch)), strict=True):
+                if isinstance(result, Scan):
+                    fresh[stamps[path]] = SCAN_RECORD.pack(*result)
+                else:
+                    damaged.append(Skipped(path, result.reason))
+            cache.put(fresh)
+            known |= fresh
+    scans = {path: Scan(*SCAN_RECORD.unpack(known[stamp])) for path, stamp in stamps.items() if stamp in known}
+    return scans, damaged
+
+
+def _scan(file: Path) -> Scan | UnreadableImage:
+    try:
+        image = decode(file, SCAN_SIDE)
+    except UnreadableImage as error:
+        return error
+    with file.open("rb") as stream:
+        content = hashlib.file_digest(stream, "sha256").digest()[:16]
+    look = look_of(image)
+    is_grey = look[0::3] == look[1::3] == look[2::3]
+    return Scan(content, image.height, image.width, 1 if is_grey else 3, look)
+
+
+def _parts_and_classes(paths: list[str]) -> tuple[list[str], list[str | None]]:
+    folders = [unicodedata.normalize("NFC", path).split("/")[:-1] for path in paths]
+    named_parts = [(PARTS.get(chain[0].casefold()), len(chain)) for chain in folders if chain]
+    # A lone "test" folder of images beside "cats" and "dogs" is a class like them.
+    is_split = any(part == "train" or (part and depth > 1) for part, depth in named_parts)
+    parts, names = [], []
+    for chain in folders:
+        part = PARTS.get(chain[0].casefold()) if is_split and chain else None
+        inner = chain[1:] if part else chain
+        parts.append(part or "train")
+        has_class = inner and inner[0].strip().casefold() not in NO_CLASS
+        names.append(inner[0].strip() or None if has_class else None)
+    return parts, names

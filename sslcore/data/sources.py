@@ -1,0 +1,44 @@
+"""From what a user types to a data set."""
+
+from pathlib import Path
+
+from sslcore.data.archives import unpack
+from sslcore.data.arrays import from_arrays, read_array_file
+from sslcore.data.builtin import BUILT_IN, built_in_name
+from sslcore.data.dataset import Dataset
+from sslcore.data.folders import read_folder
+from sslcore.data.images import SUFFIXES
+from sslcore.errors import UserError
+from sslcore.progress import Progress, silent
+
+
+def locate(source: str | Path) -> str:
+    """An absolute path, or a built-in name. A file or folder wins over a built-in set of the same name."""
+    text = str(source)
+    # "Copy as path" adds quotes, and pasting adds spaces.
+    for spelling in (text, text.strip().strip("\"'")):
+        if spelling and (path := Path(spelling).expanduser()).exists():
+            return str(path.resolve())
+    if name := built_in_name(text.strip()):
+        return name
+    raise UserError(f"There is no file or folder {text!r}. The built-in sets are: {', '.join(BUILT_IN)}.")
+
+
+def read(source: str, cache: Path, progress: Progress = silent) -> Dataset:
+    """Read what `locate` returned. Nothing is written outside `cache`."""
+    if source in BUILT_IN:
+        progress("Loading the data", 0, 1)
+        return from_arrays(BUILT_IN[source].load(cache / "downloads"))
+    path = Path(source)
+    suffix = path.suffix.lower()
+    if not path.exists():
+        raise UserError(f"{path} is no longer there.")
+    if path.is_dir():
+        return read_folder(path, cache, progress)
+    if suffix == ".zip":
+        return read_folder(unpack(path, cache, progress), cache, progress)
+    if suffix in (".npz", ".npy"):
+        return read_array_file(path)
+    if suffix in SUFFIXES:
+        return read_folder(path.parent, cache, only=[path.name])
+    raise UserError(f"Cannot read {path.name}. Give a folder of images, a .zip, an .npz or an .npy file.")

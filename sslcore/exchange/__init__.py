@@ -1,0 +1,1 @@
+"""Labels in and out: spreadsheets, and the formats of annotation tools."""

@@ -1,0 +1,1 @@
+"""Neighbour graphs, map layouts and decision surfaces."""

@@ -1,0 +1,117 @@
+"""What every method is given, and what it offers."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sslcore.augment.views import Views
+from sslcore.data.dataset import UNLABELLED
+from sslcore.methods.parts.params import MODES, Params
+from sslcore.networks.classifier import Network
+from sslcore.networks.inputs import Inputs
+from sslcore.randomness import Random
+
+UNSEEN = -2  # in `guesses`: the method has not looked at this image yet
+
+Watched = dict[str, Tensor | dict[str, Tensor]]
+"""By title: a number (drawn over time), a value per class, named values, or a batch of images."""
+
+
+class Card(NamedTuple):
+    title: str
+    idea: str
+    assumption: str
+    loss: str  # LaTeX
+    paper: str
+    choose_when: str
+
+
+@dataclass(frozen=True)
+class Task:
+    """All that a method may know. It holds no hidden label and no test image."""
+
+    pool: Inputs
+    labels: np.ndarray  # per pool image; UNLABELLED unless revealed
+    classes: int
+    steps: int
+    random: Random
+    views: Views
+    new_network: Callable[[], Network]
+
+
+class Method(nn.Module):
+    name: ClassVar[str]
+    card: ClassVar[Card]
+    Params: ClassVar[type[Any]] = Params
+    gradient_trained: ClassVar[bool]
+    makes_pseudo_labels: ClassVar[bool] = True
+    modes: ClassVar[tuple[str, ...]] = MODES
+    needs: ClassVar[str] = ""  # why the other modes are out
+
+    steps: int
+    labels: Tensor
+    guesses: Tensor
+    kept: Tensor
+    flips: Tensor
+
+    def __init__(self, task: Task, params: Any) -> None:
+        super().__init__()
+        self.task = task
+        self.params = params
+        self.random = task.random
+        self.network = task.new_network()
+        self.done = 0
+        self.losses: dict[str, Tensor] = {}  # running means, left on the device
+        size, device = len(task.pool), task.pool.device
+        self.register_buffer("guesses", torch.full((size,), UNSEEN, device=device))
+        self.register_buffer("kept", torch.zeros(size, dtype=torch.bool, device=device))
+        self.register_buffer("flips", torch.zeros(size, dtype=torch.long, device=device))
+        self._set_labels(task.labels)
+
+    @classmethod
+    def variant(cls, mode: str) -> type["Method"]:
+        """The class that does this method's work in a mode."""
+        return cls
+
+    def step(self) -> None:
+        """Do one of `steps` units of work, and count it in `done`."""
+        raise NotImplementedError
+
+    def predictor(self) -> Network:
+        """The network that is scored, drawn and exported."""
+        return self.network
+
+    def watch(self) -> Watched:
+        """What is particular to this method, for the live view."""
+        return {}
+
+    def relabel(self, labels: np.ndarray) -> None:
+        """Carry on with more labels."""
+        self._set_labels(labels)
+
+    @property
+    def progress(self) -> float:
+        return self.done / self.steps
+
+    def advance_to(self, progress: float) -> None:
+        while self.done < math.ceil(round(progress * self.steps, 6)):
+            self.step()
+
+    @torch.no_grad()
+    def record(self, index: Tensor, guesses: Tensor, kept: Tensor | None = None) -> None:
+        """Note what was guessed for these pool images, and which guesses are trained on."""
+        if self.progress >= 0.5:  # early on, everything flips
+            before = self.guesses[index]
+            self.flips.index_add_(0, index, ((before != guesses) & (before != UNSEEN)).long())
+        self.guesses[index] = guesses
+        self.kept[index] = torch.ones_like(guesses, dtype=torch.bool) if kept is None else kept
+
+    def _set_labels(self, labels: np.ndarray) -> None:
+        self.known = labels.copy()
+        self.labelled = np.flatnonzero(labels != UNLABELLED)
+        self.labels = self.random.send(self.known)

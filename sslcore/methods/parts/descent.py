@@ -1,0 +1,100 @@
+"""Methods that train a network by gradient descent: they supply a loss."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from sslcore.methods.parts.base import Method, Task
+from sslcore.methods.parts.params import Params, param
+from sslcore.networks.backbones import Pretrained
+
+WARM_UP, COOL_DOWN = 0.05, 0.3  # fractions of the run
+PRETRAINED_PACE = 0.01  # of the learning rate
+
+Losses = dict[str, Tensor]
+
+
+class Batch(NamedTuple):
+    labelled: Tensor
+    targets: Tensor
+    unlabelled: Tensor  # drawn from the whole pool, labelled images included
+    index: Tensor  # of the unlabelled images in the pool
+
+
+@dataclass(frozen=True)
+class DescentParams(Params):
+    learning_rate: float = param(5e-3, (0, 10), "Peak step size of AdamW.", frozen=0.05, finetune=5e-3)
+    weight_decay: float = param(0.05, (0, 10), "Pull of the weights towards zero.", frozen=0.01)
+    batch_size: int = param(16, (2, 4096), "Labelled images per step.", frozen=64, finetune=8)
+
+
+@dataclass(frozen=True)
+class SemiParams(DescentParams):
+    unlabelled_batch: int = param(64, (2, 8192), "Unlabelled images per step.", frozen=256, finetune=16)
+
+
+class Descent(Method):
+    gradient_trained = True
+
+    def __init__(self, task: Task, params: Any) -> None:
+        super().__init__(task, params)
+        self.steps = task.steps
+        self.views = task.views
+
+    def loss(self, batch: Batch) -> Losses:
+        """Named terms, weights included. Their sum is minimised."""
+        raise NotImplementedError
+
+    def after_step(self, batch: Batch) -> None:
+        pass
+
+    def step(self) -> None:
+        pace = min((self.done + 1) / (WARM_UP * self.steps), 1, (1 - self.progress) / COOL_DOWN)
+        for group in self.optimiser.param_groups:
+            group["lr"] = self.params.learning_rate * group["pace"] * pace
+        batch = self.draw_batch()
+        losses = self.loss(batch)
+        self.optimiser.zero_grad()
+        torch.stack(list(losses.values())).sum().backward()
+        self.optimiser.step()
+        with torch.no_grad():
+            self.after_step(batch)
+            for name, value in losses.items():
+                self.losses[name] = self.losses.get(name, value.detach()).lerp(value, 0.1)
+        self.done += 1
+
+    def draw_batch(self) -> Batch:
+        pool, draw = self.task.pool, self.random.host.choice
+        labelled = draw(self.labelled, self.params.batch_size)
+        unlabelled = draw(len(pool), min(getattr(self.params, "unlabelled_batch", 0), len(pool)), replace=False)
+        targets, index = self.random.send(self.known[labelled]), self.random.send(unlabelled)
+        return Batch(pool.take(labelled), targets, pool.take(unlabelled), index)
+
+    @cached_property
+    def optimiser(self) -> torch.optim.Optimizer:
+        gentle = {id(p) for m in self.modules() if isinstance(m, Pretrained) for p in m.parameters()}
+        groups: dict[tuple[float, float], list[Tensor]] = {}
+        for parameter in self.parameters():
+            if parameter.requires_grad:
+                pace = PRETRAINED_PACE if id(parameter) in gentle else 1.0
+                decay = self.params.weight_decay if parameter.ndim > 1 else 0.0
+                groups.setdefault((pace, decay), []).append(parameter)
+        return torch.optim.AdamW(
+            [{"params": each, "pace": pace, "weight_decay": decay} for (pace, decay), each in groups.items()],
+            betas=(0.9, 0.99),
+            fused=self.task.pool.device.type != "meta",
+        )
+
+    def jointly(self, *inputs: Tensor) -> Iterable[Tensor]:
+        """Logits of several batches from one pass, so that batch normalisation sees them together."""
+        return self.network(torch.cat(inputs)).split([len(each) for each in inputs])
+
+    @torch.no_grad()
+    def guess(self, inputs: Tensor) -> Tensor:
+        """Probabilities to use as targets. Staying outside autograd makes this pass a third of the price."""
+        return F.softmax(self.network(inputs), dim=1)

@@ -1,0 +1,97 @@
+"""Methods that solve for the pool's labels on fixed features, then fit a head to label new images."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from sslcore.geometry.neighbours import affinity, neighbours_of
+from sslcore.methods.parts.base import Method, Task
+from sslcore.methods.parts.params import Params, param
+from sslcore.networks.classifier import Network
+from sslcore.networks.inputs import Inputs
+
+HEAD_PENALTY = 1e-3  # per pool image: enough that the head smooths over stray guesses
+
+
+class Solver(Method):
+    gradient_trained = False
+    modes = ("scratch", "frozen")
+    needs = "it works on fixed features and trains no backbone"
+
+    def __init__(self, task: Task, params: Any) -> None:
+        super().__init__(task, params)
+        self.steps = getattr(params, "iterations", 1)
+        self.features = self.embed(np.arange(len(task.pool)))
+        self._start()
+
+    def solve(self) -> Iterator[np.ndarray]:
+        """Yield the scores (pool, classes) after each iteration. A row of zeros means no guess."""
+        raise NotImplementedError
+
+    def fit_head(self) -> None:
+        """Teach the head the solver's answers. Given labels outrank them."""
+        guesses = torch.where(self.labels >= 0, self.labels, self.guesses)
+        reached = self.kept | (self.labels >= 0)
+        self.network.head.fit(self.features[reached], guesses[reached], HEAD_PENALTY * int(reached.sum()))
+
+    def step(self) -> None:
+        self._accept(next(self._iterations, None))
+        self.done += 1
+
+    def predictor(self) -> Network:
+        if self._head_is_stale:
+            self.fit_head()
+            self._head_is_stale = False
+        return self.network
+
+    def relabel(self, labels: np.ndarray) -> None:
+        super().relabel(labels)
+        self._start()
+        for scores in islice(self._iterations, self.done):
+            self._accept(scores)
+
+    @torch.no_grad()
+    def embed(self, rows: np.ndarray) -> Tensor:
+        return self.network.embed(self.task.pool.take(rows))
+
+    def one_hot(self) -> np.ndarray:
+        """Y: the given labels, with rows of zeros for the rest."""
+        return (self.known[:, None] == np.arange(self.task.classes)).astype(np.float32)
+
+    def _start(self) -> None:
+        self._iterations = self.solve()
+        self._head_is_stale = True
+
+    def _accept(self, scores: np.ndarray | None) -> None:
+        if scores is None:  # it has converged
+            return
+        self.scores = scores
+        has_labels = np.isin(np.arange(self.task.classes), self.known)
+        guesses = np.where(has_labels, scores, -np.inf).argmax(1)
+        send = self.random.send
+        self.record(send(np.arange(len(scores))), send(guesses), send(scores.any(1)))
+        self._head_is_stale = True
+
+
+@dataclass(frozen=True)
+class GraphParams(Params):
+    neighbours: int = param(10, (2, 200), "Edges from each image to those most like it.", frozen=20)
+
+
+_graphs: WeakKeyDictionary[Inputs, dict[int, sparse.csr_array]] = WeakKeyDictionary()
+
+
+class GraphSolver(Solver):
+    def graph(self) -> sparse.csr_array:
+        """W. It depends on no label, so it is built once for as long as the pool lives."""
+        built, k = _graphs.setdefault(self.task.pool, {}), self.params.neighbours
+        if k not in built:
+            built[k] = affinity(*neighbours_of(self.features, k))
+        return built[k]

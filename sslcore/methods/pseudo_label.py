@@ -1,0 +1,38 @@
+from dataclasses import dataclass
+
+import torch.nn.functional as F
+
+from sslcore.methods.parts.base import Card
+from sslcore.methods.parts.descent import Batch, Descent, Losses, SemiParams
+from sslcore.methods.parts.losses import linear_ramp, masked_cross_entropy
+from sslcore.methods.parts.params import param
+
+
+class PseudoLabel(Descent):
+    name = "pseudo-label"
+    card = Card(
+        title="Pseudo-Label",
+        idea="Treat the model's own best guess for an unlabelled image as its label. The guesses are made "
+        "afresh at every step, and count for more as the run goes on.",
+        assumption="Low density: class boundaries lie where there are few images.",
+        loss=r"\mathrm{CE}(y, p(x)) + \alpha(t)\,[\max p(u) \ge \tau]\,\mathrm{CE}(\arg\max p(u), p(u))",
+        paper="Lee 2013, Pseudo-Label",
+        choose_when="You want the simplest method that uses unlabelled images.",
+    )
+
+    @dataclass(frozen=True)
+    class Params(SemiParams):
+        threshold: float = param(0.95, (0, 1.01), "Confidence a guess needs. The paper uses 0.", frozen=0.7)
+        weight: float = param(1.0, (0, 100), "Final weight of the unlabelled term.")
+        ramp: float = param(0.4, (0, 1), "Share of the run over which that weight rises.")
+
+    def loss(self, batch: Batch) -> Losses:
+        labelled, unlabelled = self.jointly(self.views.strong(batch.labelled), self.views.weak(batch.unlabelled))
+        confidence, guesses = unlabelled.detach().softmax(1).max(1)
+        kept = confidence >= self.params.threshold
+        self.record(batch.index, guesses, kept)
+        weight = self.params.weight * linear_ramp(self.progress, self.params.ramp)
+        return {
+            "labelled": F.cross_entropy(labelled, batch.targets),
+            "unlabelled": weight * masked_cross_entropy(unlabelled, guesses, kept),
+        }

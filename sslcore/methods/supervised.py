@@ -1,0 +1,50 @@
+"""Labels only: the baseline beside every result."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch.nn.functional as F
+
+from sslcore.methods.parts.base import Card, Method
+from sslcore.methods.parts.descent import Batch, Descent, DescentParams, Losses
+from sslcore.methods.parts.params import Params, param
+from sslcore.methods.parts.solver import Solver
+
+
+class Supervised(Descent):
+    name = "supervised"
+    card = Card(
+        title="Labels only",
+        idea="Train on the labelled images and ignore the rest. It gets the same network, steps and strong "
+        "augmentation as any other method, or on frozen features an exactly solved logistic probe.",
+        assumption="None about the unlabelled images.",
+        loss=r"\mathrm{CE}(y, p(\mathrm{strong}(x)))",
+        paper="Oliver et al. 2018, Realistic Evaluation of Deep Semi-Supervised Learning Algorithms",
+        choose_when="Labels are plentiful, or the pool is mostly of other things.",
+    )
+    Params = DescentParams
+    makes_pseudo_labels = False
+
+    @classmethod
+    def variant(cls, mode: str) -> type[Method]:
+        return Probe if mode == "frozen" else cls
+
+    def loss(self, batch: Batch) -> Losses:
+        return {"labelled": F.cross_entropy(self.network(self.views.strong(batch.labelled)), batch.targets)}
+
+
+class Probe(Solver):
+    """Labels only, on fixed features."""
+
+    makes_pseudo_labels = False
+
+    @dataclass(frozen=True)
+    class Params(Params):
+        penalty: float = param(0.03, (1e-6, 1e3), "Weight of the L2 penalty on the logistic probe.")
+
+    def solve(self) -> Iterator[np.ndarray]:
+        yield self.one_hot()
+
+    def fit_head(self) -> None:
+        self.network.head.fit(self.features[self.labelled], self.labels[self.labelled], self.params.penalty)

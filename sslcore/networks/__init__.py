@@ -1,0 +1,1 @@
+"""Small networks, pretrained backbones and their cached features."""

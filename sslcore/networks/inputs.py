@@ -1,0 +1,80 @@
+"""What a network is fed, held where batches are cheapest to take."""
+
+import os
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sslcore.data.dataset import Dataset
+from sslcore.data.images import fit
+from sslcore.progress import Progress, silent
+
+MOST_RESIDENT_BYTES = 2**30
+DECODE_BATCH = 256
+
+
+class Inputs:
+    """uint8 images (n, side, side, channels) or float vectors; on the device, or memory-mapped when large."""
+
+    def __init__(self, store: Tensor | np.memmap, device: torch.device, rows: np.ndarray | None = None) -> None:
+        self._store = store
+        self._rows = np.arange(len(store)) if rows is None else rows
+        self.device = device
+
+    @classmethod
+    def hold(cls, array: np.ndarray, device: torch.device) -> Self:
+        return cls(array if isinstance(array, np.memmap) else torch.from_numpy(array).to(device), device)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @property
+    def batch_size(self) -> int:
+        """For inference: large enough to be efficient, small enough to stay in the processor's cache."""
+        values = 2**19 if self.device.type == "cpu" else 2**23
+        return max(16, values // int(np.prod(self._store.shape[1:])))
+
+    def subset(self, rows: np.ndarray) -> "Inputs":
+        return Inputs(self._store, self.device, self._rows[rows])
+
+    def take(self, rows: np.ndarray) -> Tensor:
+        """A float batch on the device; images come as (n, channels, side, side) in [0, 1]."""
+        if isinstance(self._store, Tensor):
+            batch = self._store.index_select(0, self._send(self._rows[rows]))
+        else:
+            batch = self._send(np.asarray(self._store[self._rows[rows]]))
+        return batch.permute(0, 3, 1, 2) / 255 if batch.ndim == 4 else batch
+
+    def sample(self, most: int) -> Tensor:
+        """Evenly spaced rows, for statistics."""
+        return self.take(np.linspace(0, len(self) - 1, min(most, len(self))).astype(int))
+
+    def _send(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device, non_blocking=True)
+
+
+def pixels(data: Dataset, side: int, channels: int, cache: Path, progress: Progress = silent) -> np.ndarray:
+    """Every image as a model sees it."""
+    shape = (len(data), side, side, channels)
+    if data.array is not None and data.array.shape == shape:
+        return data.array
+    if np.prod(shape) > MOST_RESIDENT_BYTES:
+        cache.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=cache) as file:  # the mapping keeps it alive, and no longer
+            array: np.ndarray = np.memmap(file, np.uint8, "w+", shape=shape)
+    else:
+        array = np.empty(shape, np.uint8)
+
+    def read(row: int) -> None:
+        array[row] = fit(data.picture(row, side), side, channels)
+
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        for start in range(0, len(data), DECODE_BATCH):
+            progress("Preparing images", start, len(data))
+            list(threads.map(read, range(start, min(start + DECODE_BATCH, len(data)))))
+    return array

@@ -1,0 +1,1 @@
+"""From settings to a trained model. Nothing here needs Streamlit, FAISS or UMAP."""

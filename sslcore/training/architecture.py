@@ -1,0 +1,72 @@
+"""A model's build, in enough detail to feed it, make it afresh and load it again."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+from sslcore.data.dataset import Dataset
+from sslcore.errors import UserError
+from sslcore.networks.backbones import Backbone, backbone_features
+from sslcore.networks.classifier import Network, Sphere, Standardise
+from sslcore.networks.heads import Head, KernelHead
+from sslcore.networks.inputs import Inputs, pixels
+from sslcore.networks.small import ENCODERS
+from sslcore.progress import Progress, silent
+
+FEW_DIMENSIONS = 16
+BLOCKS_TUNED_ON_CPU = 2
+
+
+@dataclass(frozen=True)
+class Architecture:
+    network: str  # one of ENCODERS; "linear" or "kernel" for a head alone; "backbone" to fine-tune
+    shape: tuple[int, ...]  # of one input to the whole model: (channels, side, side) or (dimensions,)
+    backbone: Backbone | None = None
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        return cls(fields["network"], tuple(fields["shape"]), fields["backbone"] and Backbone(**fields["backbone"]))
+
+    @property
+    def frozen_backbone(self) -> Backbone | None:
+        return None if self.network == "backbone" else self.backbone
+
+    def inputs(self, data: Dataset, device: torch.device, cache: Path, progress: Progress = silent) -> Inputs:
+        """All of `data` as the trained network takes it."""
+        if data.is_vectors or len(self.shape) == 1:
+            if data.shape != self.shape:
+                wanted = f"vectors of {self.shape[0]} numbers" if len(self.shape) == 1 else "images"
+                raise UserError(f"This model takes {wanted}, but these inputs are shaped {data.shape}.")
+            assert data.array is not None
+            return Inputs.hold(data.array, device)
+        if self.frozen_backbone:
+            return Inputs.hold(backbone_features(data, self.frozen_backbone, device, cache, progress), device)
+        return Inputs.hold(pixels(data, self.shape[1], self.shape[0], cache, progress), device)
+
+    def build(self, classes: int, sample: Tensor, pretrained: bool = True) -> Network:
+        """A new network, its fixed statistics taken from a sample of the pool."""
+        stem: nn.Module
+        encoder: nn.Module
+        if self.network == "backbone":
+            assert self.backbone
+            encoder = self.backbone.load(pretrained)
+            if sample.device.type == "cpu":
+                encoder.freeze_all_but(BLOCKS_TUNED_ON_CPU)
+            stem, width = nn.Identity(), encoder.width
+        elif self.network in ENCODERS:
+            stem, (encoder, width) = _standardiser(sample), ENCODERS[self.network](tuple(sample.shape[1:]))
+        else:
+            encoder, width = nn.Identity(), sample[0].numel()
+            stem = Sphere(sample.mean(0)) if width > FEW_DIMENSIONS else _standardiser(sample)
+        head = KernelHead(stem(sample), classes) if self.network == "kernel" else Head(width, classes)
+        network = Network(stem, encoder, head, width).to(sample.device)
+        return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def _standardiser(sample: Tensor) -> Standardise:
+    """One scale for all dimensions, which keeps distances in proportion."""
+    mean = sample.mean((0, 2, 3), keepdim=True)[0] if sample.ndim == 4 else sample.mean(0)
+    return Standardise(mean, (sample - mean).square().mean().sqrt().clamp_min(1e-6))

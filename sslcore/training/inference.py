@@ -1,0 +1,83 @@
+"""Asking a network about images, without changing it."""
+
+import copy
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sslcore.active.situation import Model, Situation
+from sslcore.augment.views import ImageViews, VectorViews, Views
+from sslcore.data.dataset import UNLABELLED
+from sslcore.networks.classifier import Network
+from sslcore.networks.inputs import Inputs
+from sslcore.progress import Progress, silent
+from sslcore.randomness import Random
+from sslcore.training.recipe import Recipe
+
+STATISTICS_SAMPLE = 4096
+
+
+class Inference(NamedTuple):
+    embeddings: Tensor  # both on the CPU
+    probabilities: Tensor
+
+    @property
+    def predictions(self) -> np.ndarray:
+        return self.probabilities.argmax(1).numpy()
+
+
+def infer(
+    network: Network,
+    inputs: Inputs,
+    progress: Progress = silent,
+    change: Callable[[Tensor], Tensor] = lambda batch: batch,
+) -> Inference:
+    if not len(inputs):
+        return Inference(torch.empty(0, network.width), torch.empty(0, network.head.linear.out_features))
+    embeddings, probabilities = [], []
+    with network.evaluating():
+        for start in range(0, len(inputs), inputs.batch_size):
+            progress("Predicting", start, len(inputs))
+            rows = np.arange(start, min(start + inputs.batch_size, len(inputs)))
+            embeddings.append(network.embed(change(inputs.take(rows))))
+            probabilities.append(network.head(embeddings[-1]).softmax(1))
+    return Inference(torch.cat(embeddings).cpu(), torch.cat(probabilities).cpu())
+
+
+def pool_sample(pool: Inputs) -> Tensor:
+    return pool.sample(min(STATISTICS_SAMPLE, 4 * pool.batch_size))
+
+
+def views_for(recipe: Recipe, sample: Tensor, random: Random) -> Views:
+    if sample.ndim == 4:
+        return ImageViews(random, recipe.flip, recipe.strength)
+    return VectorViews(random, sample.std(0, correction=0), recipe.strength)
+
+
+def situation_of(
+    recipe: Recipe,
+    network: Network,
+    pool: Inputs,
+    seen: Inference,
+    labels: np.ndarray,
+    classes: list[str],
+    copies: np.ndarray,
+    metric: str = "euclidean",
+) -> Situation:
+    """What picking strategies need, given what `network` has `seen` in `pool`."""
+
+    def perturbed(rows: np.ndarray, random: Random) -> Tensor:
+        views = views_for(recipe, pool_sample(pool), Random(random.seed(), pool.device))
+        return infer(network, pool.subset(rows), change=views.strong).probabilities
+
+    model = None
+    if can_learn(labels):
+        model = Model(seen.probabilities, copy.deepcopy(network.head).cpu(), perturbed)
+    return Situation(seen.embeddings, labels, classes, copies, model, metric)
+
+
+def can_learn(labels: np.ndarray) -> bool:
+    return len(np.unique(labels[labels != UNLABELLED])) >= 2

@@ -1,0 +1,122 @@
+"""What the user asks for, and the full recipe that follows from it and the data."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from sslcore.data.dataset import Dataset
+from sslcore.errors import UserError
+from sslcore.methods import find_method
+from sslcore.methods.parts.base import Method
+from sslcore.methods.parts.params import MODES
+from sslcore.networks.backbones import DEFAULT_BACKBONE, Backbone
+from sslcore.networks.devices import choose_device
+from sslcore.networks.small import ENCODERS
+from sslcore.training.architecture import FEW_DIMENSIONS, Architecture
+
+DEFAULT_METHOD = "fixmatch"
+SCRATCH_SIDE = 32  # larger images are shrunk to this when training from scratch
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None means: whatever suits the data."""
+
+    method: str = DEFAULT_METHOD
+    budget: int | None = None  # None uses every known label
+    seed: int = 0
+    mode: str | None = None
+    steps: int | None = None
+    network: str | None = None  # for scratch mode
+    backbone: str = DEFAULT_BACKBONE
+    weights: str | None = None
+    resolution: int | None = None
+    flip: bool | None = None
+    strength: float = 0.5  # of the strong augmentation; 1 is RandAugment's full range
+    device: str | None = None
+    params: Mapping[str, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    method: str
+    params: dict[str, Any]
+    mode: str
+    architecture: Architecture
+    steps: int
+    flip: bool
+    strength: float
+    seed: int
+    device: str
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        return cls(**fields | {"architecture": Architecture.from_json(fields["architecture"])})
+
+    @property
+    def learner(self) -> type[Method]:
+        return find_method(self.method).variant(self.mode)
+
+
+def default_mode(data: Dataset) -> str:
+    """Pretrained features suit photos. They add little to tiny grey images, and nothing to points."""
+    if data.is_vectors:
+        return "scratch" if data.shape[0] <= FEW_DIMENSIONS else "frozen"
+    return "scratch" if data.shape[2] == 1 and max(data.shape[:2]) <= SCRATCH_SIDE else "frozen"
+
+
+def plan(settings: Settings, data: Dataset) -> Recipe:
+    """Fill in the defaults, or say why this cannot run, before any slow work."""
+    mode = settings.mode or default_mode(data)
+    if mode not in MODES:
+        raise UserError(f"There is no mode {mode!r}. Choose from: {', '.join(MODES)}.")
+    learner = find_method(settings.method).variant(mode)
+    if mode not in learner.modes:
+        raise UserError(
+            f"{settings.method} cannot run in {mode} mode: {learner.needs}. Use {' or '.join(learner.modes)}."
+        )
+    if mode == "finetune" and data.is_vectors:
+        raise UserError("Fine-tuning needs images, and this data holds vectors. Use frozen or scratch mode.")
+    if settings.seed < 0 or (settings.steps is not None and settings.steps < 1):
+        raise UserError("The seed must be 0 or more, and the steps 1 or more.")
+    if not 0 <= settings.strength <= 1:
+        raise UserError("The augmentation strength must be from 0 to 1.")
+    device = choose_device(settings.device)
+    on_gpu = device.type != "cpu"
+    steps = {"scratch": 500 if data.is_vectors else 1500, "frozen": 300, "finetune": 1000 if on_gpu else 100}
+    return Recipe(
+        method=settings.method,
+        params=asdict(learner.Params.resolve(mode, settings.params)),
+        mode=mode,
+        architecture=_architecture(settings, data, mode, learner, on_gpu),
+        steps=settings.steps or steps[mode],
+        # A flip turns a b into a d, so from scratch it waits for the user to allow it.
+        flip=mode == "finetune" if settings.flip is None else settings.flip,
+        strength=settings.strength,
+        seed=settings.seed,
+        device=str(device),
+    )
+
+
+def _architecture(settings: Settings, data: Dataset, mode: str, learner: type[Method], on_gpu: bool) -> Architecture:
+    if settings.network and (mode != "scratch" or settings.network not in ENCODERS):
+        raise UserError(f"A network is chosen only in scratch mode, from: {', '.join(ENCODERS)}.")
+    if settings.resolution is not None and not 8 <= settings.resolution <= 1024:
+        raise UserError("The resolution must be from 8 to 1,024 pixels.")
+    if mode == "scratch":
+        if data.is_vectors and settings.network not in (None, "mlp"):
+            raise UserError(f"{settings.network} needs images, and this data holds vectors. Use mlp.")
+        network = settings.network or ("mlp" if data.is_vectors else "cnn")
+        side = settings.resolution or max(8, min(*data.shape[:2], SCRATCH_SIDE))
+        shape = data.shape if data.is_vectors else (data.shape[2], side, side)
+        return Architecture(network if learner.gradient_trained else "kernel", shape)
+    if data.is_vectors:
+        return Architecture("linear", data.shape)
+
+    weights = Path(settings.weights).expanduser().resolve() if settings.weights else None
+    if weights and not weights.is_file():
+        raise UserError(f"There is no weights file {settings.weights}.")
+    side = settings.resolution or (224 if mode == "frozen" or on_gpu else 112)
+    backbone = Backbone(settings.backbone, side, str(weights) if weights else None)
+    return Architecture("linear" if mode == "frozen" else "backbone", (3, side, side), backbone)

@@ -1,0 +1,88 @@
+"""One loop for every method and device, with the labels-only baseline kept in step."""
+
+import time
+
+import numpy as np
+import torch
+
+from sslcore.errors import UserError
+from sslcore.methods.parts.base import Method, Task
+from sslcore.methods.supervised import Probe, Supervised
+from sslcore.networks.classifier import Network
+from sslcore.networks.inputs import Inputs
+from sslcore.randomness import Random, seeded_weights
+from sslcore.training.inference import can_learn, infer, pool_sample, views_for
+from sslcore.training.recipe import Recipe
+
+MOST_FOR_FIRST_HEAD = 512
+
+
+class Trainer:
+    """It is handed the pool and the revealed labels, so it cannot read anything else."""
+
+    def __init__(self, recipe: Recipe, pool: Inputs, labels: np.ndarray, classes: int) -> None:
+        require_labels(labels)
+        self.method = build_method(recipe, recipe.learner, recipe.params, pool, labels, classes)
+        labels_only = Probe if recipe.architecture.network in ("linear", "kernel") else Supervised
+        self.baseline = self.method
+        if recipe.learner is not labels_only:
+            self.baseline = build_method(recipe, labels_only, {}, pool, labels, classes)
+        self.seconds = 0.0  # spent in the method's own steps
+        self._device = pool.device
+
+    @property
+    def is_finished(self) -> bool:
+        return self.method.done >= self.method.steps
+
+    def train(self, seconds: float = float("inf"), until: int | None = None) -> None:
+        """Take at least one step, and go on for about `seconds`, up to step `until` or to the end."""
+        method, started = self.method, time.perf_counter()
+        last = min(until or method.steps, method.steps)
+        while True:
+            method.step()
+            if method.done >= last or time.perf_counter() - started > seconds:
+                break
+        if self.is_finished:
+            method.predictor()  # fitting a solver's head is part of its training
+        if self._device.type != "cpu":
+            torch.accelerator.synchronize(self._device)
+        self.seconds += time.perf_counter() - started
+        if not all(loss.isfinite() for loss in method.losses.values()):
+            raise UserError(f"The loss became NaN by step {method.done}. Lower the learning rate or the weights.")
+        self.baseline.advance_to(method.progress)
+
+    def relabel(self, labels: np.ndarray) -> None:
+        for learner in {self.method, self.baseline}:
+            learner.relabel(labels)
+
+
+def require_labels(labels: np.ndarray) -> None:
+    if not can_learn(labels):
+        raise UserError("Training needs labels in at least two classes. Raise the budget or label more images.")
+
+
+def build_method(
+    recipe: Recipe, learner: type[Method], params: dict[str, object], pool: Inputs, labels: np.ndarray, classes: int
+) -> Method:
+    # Separate streams, so that method and baseline start from the same weights whatever else they draw.
+    random, weight_seeds = Random(recipe.seed, pool.device), Random(recipe.seed + 1)
+    sample = pool_sample(pool)
+
+    def new_network() -> Network:
+        with seeded_weights(weight_seeds.seed()):
+            network = recipe.architecture.build(classes, sample)
+        if recipe.mode != "scratch" and learner.gradient_trained and pool.device.type != "meta":
+            _start_from_probe(network, pool, labels, weight_seeds)
+        return network
+
+    task = Task(pool, labels, classes, recipe.steps, random, views_for(recipe, sample, random), new_network)
+    with seeded_weights(recipe.seed):  # for any layers of the method's own
+        return learner(task, learner.Params.resolve(recipe.mode, params)).to(pool.device)
+
+
+def _start_from_probe(network: Network, pool: Inputs, labels: np.ndarray, random: Random) -> None:
+    """A random head would waste a short run, and its gradients would damage pretrained weights."""
+    rows = random.host.permutation(np.flatnonzero(labels >= 0))[:MOST_FOR_FIRST_HEAD]
+    embeddings = infer(network, pool.subset(rows)).embeddings.to(pool.device)
+    penalty = Probe.Params().penalty * float(embeddings.var(0).sum())
+    network.head.fit(embeddings, torch.from_numpy(labels[rows]).to(pool.device), penalty)

@@ -1,0 +1,109 @@
+"""The present state of a data set's labels: its own, with the history replayed over them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sslcore.data.copies import alike
+from sslcore.data.dataset import UNLABELLED, Dataset, Role
+from sslcore.data.splits import hold_out, units_of, withhold
+from sslcore.workspace.history import Action, Event
+
+CAME_WITH_DATA = "data"
+SPOT_CHECK = "spot-check"
+DUPLICATE = "duplicate"
+
+
+@dataclass(frozen=True, eq=False)
+class Annotations:
+    data: Dataset  # with today's classes, labels and roles
+    units: np.ndarray
+    skipped: np.ndarray  # three masks
+    excluded: np.ndarray
+    spot_checked: np.ndarray
+    labelled_in_order: list[int]  # rows labelled by hand or import, oldest first
+    orphans: int  # labels whose image is gone, or is now another picture
+    revision: int
+
+    @property
+    def has_own_test_set(self) -> bool:
+        return not self.spot_checked[self.data.test].all()
+
+    @property
+    def passed(self) -> np.ndarray:
+        """Images not to pick: those that a person turned down, and their copies."""
+        return np.isin(self.data.copies, self.data.copies[self.skipped | self.excluded])
+
+    def spot_check_queue(self) -> np.ndarray:
+        """Unlabelled images in an order that no model has a say in, none tied to a training label."""
+        data = self.data
+        is_open = (data.roles == Role.POOL) & ~np.isin(self.units, self.units[data.labels != UNLABELLED])
+        rows = np.flatnonzero(is_open & ~self.passed)
+        rows = rows[np.unique(data.copies[rows], return_index=True)[1]]
+        return rows[np.argsort(np.array(data.digests)[rows])]
+
+
+def replay(own: Dataset, groups: Mapping[str, str], events: Sequence[Event], revision: int) -> Annotations:
+    locate = _locator(own)
+    located = [(event, locate(event)) for event in events]
+
+    # The split sees only what came with the data, so that it does not shift as labels are added.
+    original, groups = own.label_names(), dict(groups)
+    for event, row in located:
+        if row is not None and event.action == Action.GROUP:
+            groups[own.paths[row]] = str(event.value)
+        elif row is not None and event.action == Action.LABEL and event.source == CAME_WITH_DATA:
+            original[row] = event.value
+    units = units_of(own, groups)
+    roles = hold_out(own.relabelled(original), units)
+
+    names, classes = own.label_names(), list(own.classes)
+    skipped, excluded, spot_checked = np.zeros((3, len(own)), dtype=bool)
+    order: dict[int, None] = {}
+    for event, row in located:
+        value = str(event.value)
+        if event.action == Action.RENAME_CLASS and value in classes:
+            names = [event.target if name == value else name for name in names]
+            if event.target in classes:
+                classes.remove(value)
+            else:
+                classes[classes.index(value)] = str(event.target)
+        elif event.action == Action.ADD_CLASS and value not in classes:
+            classes.append(value)
+        elif row is None:
+            continue
+        elif event.action == Action.LABEL:
+            if value not in classes:
+                classes.append(value)
+            names[row], skipped[row], excluded[row], order[row] = value, False, False, None
+            spot_checked[row] |= event.source == SPOT_CHECK
+        elif event.action == Action.SKIP:
+            skipped[row] = True
+        elif event.action == Action.EXCLUDE:
+            names[row], excluded[row] = None, True
+
+    roles = withhold(roles, spot_checked & ~excluded, units)
+    roles[excluded] = Role.ASIDE
+    orphans = len({event.digest for event, row in located if row is None and event.action == Action.LABEL})
+    data = replace(own.relabelled(names, classes), roles=roles)
+    in_order = [row for row in order if names[row] is not None]
+    return Annotations(data, units, skipped, excluded, spot_checked, in_order, orphans, revision)
+
+
+def _locator(data: Dataset) -> Callable[[Event], int | None]:
+    """An event follows its image through a rename or a re-save, but not to another picture of that name."""
+    by_path = {path: row for row, path in enumerate(data.paths)}
+    by_digest = {digest: row for row, digest in reversed(list(enumerate(data.digests)))}
+
+    def locate(event: Event) -> int | None:
+        row = by_path.get(str(event.path))
+        if row is not None and data.digests[row] == event.digest:
+            return row
+        if event.digest in by_digest and event.source != DUPLICATE:  # dropping a copy must spare the original
+            return by_digest[event.digest]
+        if row is not None and event.look and data.looks is not None:
+            return row if alike(np.frombuffer(event.look, np.uint8)[None], data.looks[[row]]).item() else None
+        return None
+
+    return locate
