@@ -1,0 +1,83 @@
+"""From a label file to people's labels for the rows of a data set. What is unclear is reported."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from sslcore.data.dataset import Dataset
+from sslcore.errors import UserError
+from sslcore.exchange.entries import Entry, Finding, Problem
+from sslcore.exchange.names import ImageNames
+from sslcore.exchange.readers import read_findings
+
+MOST_LISTED = 5
+
+
+@dataclass(frozen=True)
+class FileLabels:
+    labels: dict[int, str]  # row of the data -> class; people's labels only
+    groups: dict[int, str]  # row -> value of the `group` column, with or without a label
+    problems: list[Problem]
+    guesses_ignored: int
+
+
+def read_labels(file: Path, data: Dataset) -> FileLabels:
+    """Read a label file, or one of our exports as a file, folder or zip."""
+    images = ImageNames(data)
+    try:
+        findings = read_findings(file, images)
+    except OSError as error:
+        raise UserError(f"Cannot read {file}: {error.strerror or error}.") from error
+    except UserError as error:
+        raise UserError(f"Cannot read {file.name}: {str(error).rstrip('.')}.") from error
+
+    placed, problems = _place(findings, images)
+    given = [(row, entry.where, entry.label) for row, entry in placed if not entry.is_guess]
+    labels, label_conflicts = _agreed(given, "labels", data)
+    groups, group_conflicts = _agreed([(row, e.where, e.group) for row, e in placed], "groups", data)
+    guesses = sum(entry.is_guess and bool(entry.label) for _, entry in placed)
+    return FileLabels(labels, groups, problems + label_conflicts + group_conflicts, guesses)
+
+
+def _place(findings: list[Finding], images: ImageNames) -> tuple[list[tuple[int, Entry]], list[Problem]]:
+    """The row of each entry that names exactly one image, and a problem for each of the others."""
+    matches = {found.names: images.find(found.names) for found in findings if isinstance(found, Entry)}
+    bases = {match.base for match in matches.values() if match.base is not None}
+    placed, problems = [], []
+    for found in findings:
+        if isinstance(found, Problem):
+            problems.append(found)
+            continue
+        name, (rows, base) = found.names[0].strip(), matches[found.names]
+        if not rows or (base and images.is_in_missing_folder(base, bases)):
+            problems.append(Problem(found.where, f"{name} matches no image"))
+        elif len(rows) > 1:
+            listed = _listed([images.paths[row] for row in rows[: MOST_LISTED + 1]])
+            problems.append(Problem(found.where, f"{name} matches {len(rows)} images: {listed}"))
+        else:
+            placed.append((rows[0], found))
+    return placed, problems
+
+
+def _agreed(
+    statements: Iterable[tuple[int, str, str]], what: str, data: Dataset
+) -> tuple[dict[int, str], list[Problem]]:
+    """From (row, where, value), each row's value if all its statements agree."""
+    values: dict[int, dict[str, str]] = defaultdict(dict)
+    for row, where, text in statements:
+        if value := unicodedata.normalize("NFC", text).strip():
+            values[row].setdefault(value, where)
+    agreed, conflicts = {}, []
+    for row, places in values.items():
+        if len(places) == 1:
+            (agreed[row],) = places
+        else:
+            reason = f"{data.paths[row]} has conflicting {what}: {_listed(list(places))}"
+            conflicts.append(Problem(_listed(list(dict.fromkeys(places.values()))), reason))
+    return agreed, conflicts
+
+
+def _listed(items: list[str]) -> str:
+    return ", ".join(items[:MOST_LISTED]) + (", …" if len(items) > MOST_LISTED else "")
