@@ -22,6 +22,7 @@ NEVER_LABELS = {*PATH, *GUESS, *LABEL_STUDIO, *REMARKS, "group", "source", "spli
 MODEL_SOURCES = {MODEL, "auto", *GUESS}
 SEVERAL_LABELS = '{"choices":'  # how Label Studio begins a cell that holds more than one
 SAMPLE_ROWS = 100
+MOST_HEADINGS = 12  # in a message
 
 
 class Row(NamedTuple):
@@ -93,17 +94,18 @@ def _columns(header: Sequence[str], rows: Sequence[Row], images: ImageNames) -> 
     def headed(*wanted: str) -> list[int]:
         return [position for position, key in enumerate(keys) if key in wanted]
 
+    listed = ", ".join(header[:MOST_HEADINGS])
     named = [only(headed(key), "path") for key in PATH if key in keys]
     path = _column_of_images(rows, images, named)
     if path is None and not (named and images.root is None):  # any column of numbers looks like array rows
         path = _column_of_images(rows, images)
     if path is None and (path := next(iter(named), None)) is None:
-        raise UserError(f"none of its columns ({', '.join(header)}) names the images. Call that one 'path'")
+        raise UserError(f"none of its columns ({listed}) names the images. Call that one 'path'")
     others = [at for at, key in enumerate(keys) if key and key not in NEVER_LABELS and at != path]
     group, guess = only(headed("group"), "group"), next(iter(headed(*GUESS)), None)
     label = only(headed("label") or headed(*LABEL) or ([] if headed(*GUESS) else others), "label")
     if label is None and group is None and guess is None and "annotationid" not in keys:
-        raise UserError(f"none of its columns ({', '.join(header)}) holds the labels. Call that one 'label'")
+        raise UserError(f"none of its columns ({listed}) holds the labels. Call that one 'label'")
     return Columns(path, label, only(headed("source"), "source"), guess, group)
 
 

@@ -141,7 +141,8 @@ def write_cvat_xml(export: Export, file: Path) -> None:
 
 def write_fiftyone(export: Export, folder: Path) -> None:
     index = {name: position for position, name in enumerate(export.classes)}
-    samples, taken = {}, set()
+    samples: dict[str, object] = {}
+    taken = set()
     for record in export.records:
         file = PurePosixPath(export.file_name(record))
         key = str(file.with_suffix(""))
@@ -149,11 +150,14 @@ def write_fiftyone(export: Export, folder: Path) -> None:
             key += "_"
         taken.add(key.casefold())
         export.save_image(record, folder / "data" / (key + file.suffix))
-        samples[key] = {
-            "label": index[record.label] if record.label else None,
-            "confidence": record.confidence,
-            "attributes": {"source": record.source, **_details(export, record)},
-        }
+        samples[key] = None  # FiftyOne would read {"label": null} as a class called "None"
+        if record.label:
+            attributes = {"source": record.source, **_details(export, record)}
+            samples[key] = {
+                "label": index[record.label],
+                "confidence": record.confidence,
+                "attributes": attributes,
+            }
     _save_json({"classes": list(index), "labels": samples}, folder / "labels.json")
 
 

@@ -96,7 +96,11 @@ def _read_json(file: Path, images: ImageNames) -> list[Finding]:
         raise UserError(f"it is not valid JSON ({error}). JSON Lines needs the ending .jsonl") from error
     try:
         if isinstance(content, dict) and isinstance(content.get("labels"), dict):
-            return [_fiftyone_sample(key, content) for key in content["labels"]]
+            return [
+                _fiftyone_sample(key, content)
+                for key, value in content["labels"].items()
+                if value is not None
+            ]
         items = content if isinstance(content, list) else [content]
         if all(isinstance(item, dict) and isinstance(item.get("data"), dict) for item in items):
             return [found for at, task in enumerate(items, 1) for found in _task_answers(at, task, images)]
@@ -106,8 +110,7 @@ def _read_json(file: Path, images: ImageNames) -> list[Finding]:
 
 
 def _fiftyone_sample(key: str, content: dict[str, Any]) -> Finding:
-    if (value := content["labels"][key]) is None:
-        return Entry(key, (key,))
+    value = content["labels"][key]
     attributes = (value.get("attributes") or {}) if isinstance(value, dict) else {}
     if "source" not in attributes:
         # FiftyOne drops attributes unless asked, and our guesses would then pass for people's labels.

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -82,7 +83,9 @@ def read_records(records: Mapping[str, Any], images: ImageNames) -> list[Finding
 
 
 def _lines(file: Path) -> list[str]:
-    text = charset_normalizer.from_bytes(file.read_bytes(), cp_isolation=ENCODINGS).best()
+    # The library's ranking is for prose: it prefers cp1252 gibberish to a column of short UTF-8 names.
+    readings = charset_normalizer.from_bytes(file.read_bytes(), cp_isolation=ENCODINGS, threshold=math.inf)
+    text = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
     if text is None:
         raise UserError("it is not text in a known encoding. Save it as CSV UTF-8")
     return io.StringIO(str(text), newline="").readlines()
