@@ -1,0 +1,24 @@
+"""The dashboard's page table. Start it with `sslcore app` or `streamlit run app.py`."""
+
+import streamlit as st
+
+from sslcore.ui import server
+
+PAGES = (
+    ("pages/train.py", "Train", ":material/play_circle:"),
+    ("pages/pseudo_labels.py", "Pseudo-labels", ":material/fact_check:"),
+    ("pages/annotate.py", "Annotate", ":material/edit_note:"),
+    ("pages/data.py", "Data", ":material/photo_library:"),
+)
+
+
+def main() -> None:
+    st.set_page_config(page_title="sslcore", page_icon=server.STATIC / "icon.svg", layout="wide")
+    page = st.navigation(
+        [st.Page(file, title=title, icon=icon) for file, title, icon in PAGES], position="top"
+    )
+    server.dress_page()
+    page.run()
+
+
+app = st.App(main, routes=server.ROUTES, middleware=server.middleware(), lifespan=server.lifespan)

@@ -73,28 +73,33 @@ def find_strategy(name: str) -> Strategy:
 
 
 @torch.no_grad()
-def pick(situation: Situation, name: str, count: int, seed: int = 0, passed: np.ndarray | None = None) -> list[Pick]:
-    """Exactly min(count, open images) distinct picks. An image is open unless labelled or in mask `passed`."""
+def pick(
+    situation: Situation, name: str, count: int, seed: int = 0, passed: np.ndarray | None = None
+) -> list[Pick]:
+    """The pending picks, then exactly min(count, open images) new ones. Mask `passed` closes more images."""
     strategy = find_strategy(name)
     if strategy.needs_model and situation.model is None:
         strategy = STRATEGIES[WITHOUT_MODEL]
     is_open = situation.labels == UNLABELLED
+    is_open[situation.pending] = False
     if passed is not None:
         is_open &= ~passed
     open_rows = np.flatnonzero(is_open)
     count = min(count, len(open_rows))
-    if count == 0:
+    if count == 0 and not situation.pending:
         return []
 
     # A copy adds nothing to its original, so copies wait until nothing else is left.
     unseen = open_rows[~np.isin(situation.copies[open_rows], situation.copies[~is_open])]
     candidates = np.sort(unseen[np.unique(situation.copies[unseen], return_index=True)[1]])
     rows, scores = np.empty(0, int), np.empty(0)
-    if len(candidates):
+    if count and len(candidates):
         rows, scores = strategy.choose(situation, candidates, min(count, len(candidates)), Random(seed))
     spare = np.setdiff1d(open_rows, rows)[: count - len(rows)]
-    whys = [strategy.why] * len(rows) + ["Only copies of other images are left"] * len(spare)
-    return _explain(situation, np.concatenate([rows, spare]), np.pad(scores, (0, len(spare))), whys)
+    earlier = len(situation.pending)
+    whys = [strategy.why] * (earlier + len(rows)) + ["Only copies of other images are left"] * len(spare)
+    rows = np.concatenate([situation.pending, rows, spare]).astype(int)
+    return _explain(situation, rows, np.pad(scores, (earlier, len(spare))), whys)
 
 
 def _explain(situation: Situation, rows: np.ndarray, scores: np.ndarray, whys: list[str]) -> list[Pick]:
@@ -102,13 +107,17 @@ def _explain(situation: Situation, rows: np.ndarray, scores: np.ndarray, whys: l
     anchors = np.concatenate([rows, labelled])
     closest_anchor = nearest(space[anchors], space, 1)[1][situation.labels == UNLABELLED, 0]
     stands_for = np.bincount(closest_anchor, minlength=len(anchors)).clip(1)
-    closest = labelled[nearest(space[labelled], space[rows], 3)[1]] if len(labelled) else np.empty((len(rows), 0))
+    closest = (
+        labelled[nearest(space[labelled], space[rows], 3)[1]] if len(labelled) else np.empty((len(rows), 0))
+    )
 
     picks = []
     for position, row in enumerate(rows.tolist()):
         sentences = [whys[position]]
         if situation.model is not None:
-            (best, second), (first, other) = (each.tolist() for each in situation.model.probabilities[row].topk(2))
+            (best, second), (first, other) = (
+                each.tolist() for each in situation.model.probabilities[row].topk(2)
+            )
             sentences.append(
                 f"Torn between {names[first]} ({best:.0%}) and {names[other]} ({second:.0%})"
                 if second > TORN_ABOVE
@@ -116,6 +125,10 @@ def _explain(situation: Situation, rows: np.ndarray, scores: np.ndarray, whys: l
             )
         if len(labelled):
             sentences.append(f"Nearest label: {names[situation.labels[closest[position, 0]]]}")
-        sentences.append(f"Stands for {stands_for[position]:,} unlabelled image{'s' * (stands_for[position] > 1).item()}")
-        picks.append(Pick(row, float(scores[position]), ". ".join(sentences) + ".", closest[position].tolist()))
+        sentences.append(
+            f"Stands for {stands_for[position]:,} unlabelled image{'s' * (stands_for[position] > 1).item()}"
+        )
+        picks.append(
+            Pick(row, float(scores[position]), ". ".join(sentences) + ".", closest[position].tolist())
+        )
     return picks

@@ -34,8 +34,8 @@ def cover(
     weights = (torch.ones(len(covered)) if importance is None else importance[covered]) / len(covered)
     likeness = kernel(torch.cdist(space[covered], space[candidates]).square_())
     level = torch.zeros(len(covered))
-    if len(situation.labelled):
-        level = kernel(torch.from_numpy(nearest(space[situation.labelled], space[covered], 1)[0][:, 0]) ** 2)
+    if len(situation.taken):
+        level = kernel(torch.from_numpy(nearest(space[situation.taken], space[covered], 1)[0][:, 0]) ** 2)
 
     gains = (weights @ (likeness - level[:, None]).clamp_min_(0)).double()
     picks, scores = [], []
@@ -70,7 +70,9 @@ def prob_cover(situation: Situation, candidates: np.ndarray, count: int, random:
 def pure_radius(situation: Situation, random: Random) -> float:
     """The largest radius at which 95% of balls hold a single k-means cluster."""
     points = situation.unit_scale[subsample(np.arange(len(situation.labels)), SAMPLE, random)]
-    clusters = torch.from_numpy(k_means(points, len(situation.classes) if situation.model else 10, random.seed()))
+    clusters = torch.from_numpy(
+        k_means(points, len(situation.classes) if situation.model else 10, random.seed())
+    )
     to_foreign = torch.cdist(points, points).masked_fill_(clusters[:, None] == clusters, 2).amin(1)
     return float(to_foreign.quantile(1 - PURITY))
 
@@ -87,9 +89,9 @@ def auto(situation: Situation, candidates: np.ndarray, count: int, random: Rando
 def typiclust(situation: Situation, candidates: np.ndarray, count: int, random: Random) -> Chosen:
     """Hacohen et al. 2022: the densest image of each large cluster that has the fewest labels."""
     space = situation.unit_scale
-    clusters = k_means(space, min(len(situation.labelled) + count, MOST_CLUSTERS), random.seed())
+    clusters = k_means(space, min(len(situation.taken) + count, MOST_CLUSTERS), random.seed())
     sizes = np.bincount(clusters)
-    labels_in = np.bincount(clusters[situation.labelled], minlength=len(sizes))
+    labels_in = np.bincount(clusters[situation.taken], minlength=len(sizes))
     waiting = np.bincount(clusters[candidates], minlength=len(sizes))
     is_open = np.isin(np.arange(len(space)), candidates)
     typicality = np.full(len(space), np.nan)

@@ -1,7 +1,7 @@
 """What a picking strategy may know. No hidden label and no test image is in here."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -30,10 +30,16 @@ class Situation:
     copies: np.ndarray
     model: Model | None = None  # there is none until two classes have a label
     metric: str = "euclidean"  # of k-center
+    pending: list[int] = field(default_factory=list)  # picked earlier and still waiting for a label
 
     @cached_property
     def labelled(self) -> np.ndarray:
         return np.flatnonzero(self.labels != UNLABELLED)
+
+    @cached_property
+    def taken(self) -> np.ndarray:
+        """Rows that have a label or soon will, which new picks should not repeat."""
+        return np.union1d(self.labelled, self.pending).astype(int)
 
     @cached_property
     def directions(self) -> Tensor:
@@ -51,6 +57,12 @@ class Situation:
     def fitted(self) -> Model:
         assert self.model is not None
         return self.model
+
+    def guess(self, row: int) -> tuple[str, float] | tuple[None, None]:
+        if self.model is None:
+            return None, None
+        confidence, label = self.model.probabilities[row].max(0)
+        return self.classes[label], float(confidence)
 
 
 Chosen = tuple[np.ndarray, np.ndarray]

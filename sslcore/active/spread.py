@@ -13,11 +13,11 @@ def k_center(situation: Situation, candidates: np.ndarray, count: int, random: R
     """Greedy k-center (Sener and Savarese 2018). With no labels, distances start from the pool's centre."""
     space = situation.directions if situation.metric == "cosine" else situation.embeddings
     space = space - space.mean(0)  # float32 loses small gaps between points far from the origin
-    points, has_labels = space[candidates], len(situation.labelled) > 0
+    points, has_labels = space[candidates], len(situation.taken) > 0
     lengths = points.square().sum(1)
     gaps = lengths
     if has_labels:
-        gaps = torch.from_numpy(nearest(space[situation.labelled], points, 1)[0][:, 0]).square()
+        gaps = torch.from_numpy(nearest(space[situation.taken], points, 1)[0][:, 0]).square()
     picks, radii = [], []
     for _ in range(count):
         pick = int(gaps.argmax())

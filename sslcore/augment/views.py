@@ -27,8 +27,6 @@ class Policy(NamedTuple):
 
 
 class Views(ABC):
-    description: str
-
     def __init__(self, random: Random) -> None:
         self.random = random
 
@@ -42,8 +40,6 @@ class Views(ABC):
 
 
 class ImageViews(Views):
-    description = "Augmented images"
-
     def __init__(self, random: Random, flip: bool, strength: float) -> None:
         super().__init__(random)
         self.flip = flip
@@ -78,7 +74,9 @@ class ImageViews(Views):
                     matrices[rows] = matrices[rows] @ warps.OPERATIONS[name](signs * magnitudes[rows])
                 else:
                     chosen, amounts = self.random.send(rows), self.random.send(magnitudes[rows])
-                    changed = colour.OPERATIONS[name](images.index_select(0, chosen), amounts.view(-1, 1, 1, 1))
+                    changed = colour.OPERATIONS[name](
+                        images.index_select(0, chosen), amounts.view(-1, 1, 1, 1)
+                    )
                     images.index_copy_(0, chosen, changed)
         return warps.warp(images, self.random.send(matrices), bends)
 
@@ -100,8 +98,6 @@ class ImageViews(Views):
 
 class VectorViews(Views):
     """The stand-in where there are no pixels: cached features, ready-made embeddings and 2-D points."""
-
-    description = "Feature noise stands in for image augmentation"
 
     def __init__(self, random: Random, spread: Tensor, strength: float) -> None:
         super().__init__(random)

@@ -88,7 +88,9 @@ BUILT_IN = {
     "cifar10": _download("CIFAR10", "60,000 small photos in 10 classes", BY_FLAG),
     "cifar100": _download("CIFAR100", "60,000 small photos in 100 classes", BY_FLAG),
     "svhn": _download("SVHN", "99,000 house numbers", BY_NAME),
-    "stl10": _download("STL10", "113,000 photos, most unlabelled", BY_NAME | {"train": {"split": "train+unlabeled"}}),
+    "stl10": _download(
+        "STL10", "113,000 photos, most unlabelled", BY_NAME | {"train": {"split": "train+unlabeled"}}
+    ),
     "eurosat": _download("EuroSAT", "27,000 satellite tiles", {"train": {}}),
 }
 

@@ -10,7 +10,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from PIL import Image
 
+from sslcore.data.cache import file_stamp
 from sslcore.data.images import decode
+from sslcore.errors import UserError
 
 UNLABELLED = -1
 
@@ -39,6 +41,7 @@ class Dataset:
     shape: tuple[int, ...]  # the typical (height, width, channels), or (dimensions,) for vectors
     root: Path | None = None
     array: np.ndarray | None = None  # uint8 (n, height, width, channels) or float32 (n, dimensions)
+    stamps: dict[str, str] = field(default_factory=dict)  # of each file when it was read
     looks: np.ndarray | None = None  # tiny thumbnails of files, which recognise a re-saved picture
     skipped: list[Skipped] = field(default_factory=list)
 
@@ -71,7 +74,13 @@ class Dataset:
     def picture(self, row: int, side: int | None = None) -> Image.Image:
         """The image, upright and in RGB. With `side`, a large JPEG may come smaller, for speed."""
         if self.root is not None:
-            return decode(self.root / self.paths[row], side)
+            file = self.root / self.paths[row]
+            picture = decode(file, side)
+            if (
+                file_stamp(file) != self.stamps[self.paths[row]]
+            ):  # its features would be filed under the old hash
+                raise UserError(f"{file} changed after it was read. Open the data again.")
+            return picture
         assert self.array is not None and not self.is_vectors
         pixels = self.array[row]
         return Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels).convert("RGB")

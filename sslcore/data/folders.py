@@ -45,8 +45,8 @@ def read_folder(
     root: Path, cache: Path, progress: Progress = silent, only: Sequence[str] | None = None
 ) -> Dataset:
     """Every readable image below `root`, or the paths in `only`, labelled by first-level folder."""
-    found, skipped = (list(only), []) if only else _find_images(root)
-    scans, damaged = _scan_all(root, found, Cache(cache / "scans.sqlite"), progress)
+    stamps, skipped = ({path: file_stamp(root / path) for path in only}, []) if only else stamp_images(root)
+    scans, damaged = _scan_all(root, stamps, Cache(cache / "scans.sqlite"), progress)
     skipped = sorted(skipped + damaged)
     if not scans:
         detail = f" {skipped[0].path}: {skipped[0].reason}." if skipped else ""
@@ -67,6 +67,7 @@ def read_folder(
         roles=roles_of_parts(parts, labels),
         shape=(int(height), int(width), max(record.channels for record in records)),
         root=root,
+        stamps=stamps,
         looks=looks,
         skipped=skipped,
     )
@@ -76,8 +77,9 @@ def is_hidden(name: str) -> bool:
     return name.startswith(".") or name in ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
 
 
-def _find_images(root: Path) -> tuple[list[str], list[Skipped]]:
-    found: list[str] = []
+def stamp_images(root: Path) -> tuple[dict[str, str], list[Skipped]]:
+    """The stamp of each image file by its path, and the files that cannot be used whatever they hold."""
+    found: dict[str, str] = {}
     skipped: list[Skipped] = []
     for count, path in enumerate(_walk(root, "", frozenset(), skipped)):
         if count >= MOST_FILES:
@@ -88,9 +90,11 @@ def _find_images(root: Path) -> tuple[list[str], list[Skipped]]:
             skipped.append(Skipped(printable, f"{suffix} files are not supported; convert it to JPEG or PNG"))
         elif suffix in SUFFIXES and printable != path:
             skipped.append(Skipped(printable, "its name is not valid UTF-8; rename it"))
+        elif suffix in SUFFIXES and not (root / path).is_file():
+            skipped.append(Skipped(path, "a broken link, or not a plain file"))
         elif suffix in SUFFIXES:
-            found.append(path)
-    return sorted(found), skipped
+            found[path] = file_stamp(root / path)
+    return dict(sorted(found.items())), skipped
 
 
 def _walk(folder: Path, prefix: str, ancestors: frozenset[Path], skipped: list[Skipped]) -> Iterator[str]:
@@ -110,11 +114,10 @@ def _walk(folder: Path, prefix: str, ancestors: frozenset[Path], skipped: list[S
 
 
 def _scan_all(
-    root: Path, paths: list[str], cache: Cache, progress: Progress
+    root: Path, stamps: dict[str, str], cache: Cache, progress: Progress
 ) -> tuple[dict[str, Scan], list[Skipped]]:
     """Decode each new or changed file once, which is the only way to know that it is whole."""
-    stamps = {path: file_stamp(root / path) for path in paths if (root / path).is_file()}
-    damaged = [Skipped(path, "a broken link, or not a plain file") for path in paths if path not in stamps]
+    damaged = []
     known = cache.get(list(stamps.values()))
     new = [path for path, stamp in stamps.items() if stamp not in known]
     with ThreadPoolExecutor(os.cpu_count()) as threads:
@@ -129,7 +132,9 @@ def _scan_all(
                     damaged.append(Skipped(path, result.reason))
             cache.put(fresh)
             known |= fresh
-    scans = {path: Scan(*SCAN_RECORD.unpack(known[stamp])) for path, stamp in stamps.items() if stamp in known}
+    scans = {
+        path: Scan(*SCAN_RECORD.unpack(known[stamp])) for path, stamp in stamps.items() if stamp in known
+    }
     return scans, damaged
 
 

@@ -5,8 +5,9 @@ from pathlib import Path
 from sslcore.data.archives import unpack
 from sslcore.data.arrays import from_arrays, read_array_file
 from sslcore.data.builtin import BUILT_IN, built_in_name
+from sslcore.data.cache import digest, file_stamp
 from sslcore.data.dataset import Dataset
-from sslcore.data.folders import read_folder
+from sslcore.data.folders import read_folder, stamp_images
 from sslcore.data.images import SUFFIXES
 from sslcore.errors import UserError
 from sslcore.progress import Progress, silent
@@ -22,6 +23,13 @@ def locate(source: str | Path) -> str:
     if name := built_in_name(text.strip()):
         return name
     raise UserError(f"There is no file or folder {text!r}. The built-in sets are: {', '.join(BUILT_IN)}.")
+
+
+def fingerprint(source: str) -> str:
+    """Changes when the data does, and is much quicker than reading it."""
+    if source in BUILT_IN:
+        return source
+    return digest(stamp_images(Path(source))[0]) if Path(source).is_dir() else file_stamp(Path(source))
 
 
 def read(source: str, cache: Path, progress: Progress = silent) -> Dataset:

@@ -41,4 +41,4 @@ def affinity(distances: np.ndarray, indices: np.ndarray) -> sparse.csr_array:
     count, k = indices.shape
     weights = np.exp(-4 * (distances / distances[:, -1:].clip(1e-6)) ** 2)
     directed = sparse.csr_array((weights.ravel(), indices.ravel(), np.arange(count + 1) * k), (count, count))
-    return ((directed + directed.T) / 2).astype(np.float32)
+    return ((directed + directed.T) / 2).astype(np.float64)

@@ -34,7 +34,9 @@ class UmapProcess:
             self._settled.wait()
         return self._compiled
 
-    def embed(self, distances: np.ndarray, indices: np.ndarray, start: np.ndarray, epochs: int) -> np.ndarray | None:
+    def embed(
+        self, distances: np.ndarray, indices: np.ndarray, start: np.ndarray, epochs: int
+    ) -> np.ndarray | None:
         """A layout of the neighbour graph, refined from `start`; None if the process cannot give one now."""
         if not self.is_ready():
             return None
@@ -88,6 +90,8 @@ def _serve() -> None:
     requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # stray prints must not reach the replies
     warnings.simplefilter("ignore")
+    if hasattr(os, "nice"):
+        os.nice(5)  # compiling must not starve a run that has already started
     ring = (np.arange(200)[:, None] + np.arange(1, 15)) % 200
     _embed(np.tile(np.arange(1.0, 15), (200, 1)), ring, np.random.default_rng(0).normal(size=(200, 2)), 20)
     replies.write(b"!")

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sslcore.methods.parts.base import Card
+from sslcore.methods.parts.graphs import GraphParams, GraphSolver, conjugate_gradients, degrees
 from sslcore.methods.parts.params import param
-from sslcore.methods.parts.solver import GraphParams, GraphSolver
 
 
 class Poisson(GraphSolver):
@@ -22,13 +22,9 @@ class Poisson(GraphSolver):
 
     @dataclass(frozen=True)
     class Params(GraphParams):
-        iterations: int = param(300, (1, 10_000), "Edges that a label can travel.", frozen=40)
+        leak: float = param(1e-4, (1e-9, 10), "Heat lost at each edge. The paper loses none.", frozen=0.05)
 
     def solve(self) -> Iterator[np.ndarray]:
         graph, sources = self.graph(), self.one_hot()
         sources[self.labelled] -= sources[self.labelled].mean(0)
-        degrees = graph.sum(1)[:, None]
-        heat = np.zeros_like(sources)
-        while True:
-            heat = (sources + graph @ heat) / degrees
-            yield heat
+        yield from conjugate_gradients((1 + self.params.leak) * degrees(graph) - graph, sources)

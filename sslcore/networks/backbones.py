@@ -107,4 +107,6 @@ def backbone_features(
                 fresh = {data.digests[row]: each.tobytes() for row, each in zip(rows, features, strict=True)}
                 store.put(fresh)
                 known |= fresh
-    return np.frombuffer(bytearray().join(known[key] for key in data.digests), np.float32).reshape(len(data), -1)
+    return np.frombuffer(bytearray().join(known[key] for key in data.digests), np.float32).reshape(
+        len(data), -1
+    )

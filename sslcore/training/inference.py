@@ -28,6 +28,9 @@ class Inference(NamedTuple):
     def predictions(self) -> np.ndarray:
         return self.probabilities.argmax(1).numpy()
 
+    def subset(self, rows: np.ndarray) -> "Inference":
+        return Inference(self.embeddings[rows], self.probabilities[rows])
+
 
 def infer(
     network: Network,
@@ -60,23 +63,23 @@ def views_for(recipe: Recipe, sample: Tensor, random: Random) -> Views:
 def situation_of(
     recipe: Recipe,
     network: Network,
-    pool: Inputs,
+    pool: Inputs | None,
     seen: Inference,
     labels: np.ndarray,
     classes: list[str],
     copies: np.ndarray,
-    metric: str = "euclidean",
 ) -> Situation:
     """What picking strategies need, given what `network` has `seen` in `pool`."""
 
     def perturbed(rows: np.ndarray, random: Random) -> Tensor:
+        assert pool is not None, "only the consistency strategy needs the images themselves"
         views = views_for(recipe, pool_sample(pool), Random(random.seed(), pool.device))
         return infer(network, pool.subset(rows), change=views.strong).probabilities
 
     model = None
     if can_learn(labels):
         model = Model(seen.probabilities, copy.deepcopy(network.head).cpu(), perturbed)
-    return Situation(seen.embeddings, labels, classes, copies, model, metric)
+    return Situation(seen.embeddings, labels, classes, copies, model)
 
 
 def can_learn(labels: np.ndarray) -> bool:

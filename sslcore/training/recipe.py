@@ -58,6 +58,24 @@ class Recipe:
     def learner(self) -> type[Method]:
         return find_method(self.method).variant(self.mode)
 
+    @property
+    def takes_vectors(self) -> bool:
+        return self.mode == "frozen" or len(self.architecture.shape) == 1
+
+    def settings(self) -> Settings:
+        """Settings that give this recipe again, on the best device here and with every label."""
+        built, backbone = self.architecture, self.architecture.backbone or Backbone()
+        return Settings(
+            **{
+                name: getattr(self, name)
+                for name in ("method", "seed", "mode", "steps", "flip", "strength", "params")
+            },
+            network=built.network if built.network in ENCODERS else None,
+            backbone=backbone.name,
+            weights=backbone.weights,
+            resolution=built.shape[-1] if len(built.shape) == 3 else None,
+        )
+
 
 def default_mode(data: Dataset) -> str:
     """Pretrained features suit photos. They add little to tiny grey images, and nothing to points."""
@@ -99,7 +117,9 @@ def plan(settings: Settings, data: Dataset) -> Recipe:
     )
 
 
-def _architecture(settings: Settings, data: Dataset, mode: str, learner: type[Method], on_gpu: bool) -> Architecture:
+def _architecture(
+    settings: Settings, data: Dataset, mode: str, learner: type[Method], on_gpu: bool
+) -> Architecture:
     if settings.network and (mode != "scratch" or settings.network not in ENCODERS):
         raise UserError(f"A network is chosen only in scratch mode, from: {', '.join(ENCODERS)}.")
     if settings.resolution is not None and not 8 <= settings.resolution <= 1024:

@@ -1,6 +1,7 @@
 """One loop for every method and device, with the labels-only baseline kept in step."""
 
 import time
+from importlib import import_module
 
 import numpy as np
 import torch
@@ -22,6 +23,7 @@ class Trainer:
 
     def __init__(self, recipe: Recipe, pool: Inputs, labels: np.ndarray, classes: int) -> None:
         require_labels(labels)
+        import_module("torch._dynamo")  # optimisers import this on first use, which is not training time
         self.method = build_method(recipe, recipe.learner, recipe.params, pool, labels, classes)
         labels_only = Probe if recipe.architecture.network in ("linear", "kernel") else Supervised
         self.baseline = self.method
@@ -48,7 +50,9 @@ class Trainer:
             torch.accelerator.synchronize(self._device)
         self.seconds += time.perf_counter() - started
         if not all(loss.isfinite() for loss in method.losses.values()):
-            raise UserError(f"The loss became NaN by step {method.done}. Lower the learning rate or the weights.")
+            raise UserError(
+                f"The loss became NaN by step {method.done}. Lower the learning rate or the weights."
+            )
         self.baseline.advance_to(method.progress)
 
     def relabel(self, labels: np.ndarray) -> None:
@@ -58,11 +62,18 @@ class Trainer:
 
 def require_labels(labels: np.ndarray) -> None:
     if not can_learn(labels):
-        raise UserError("Training needs labels in at least two classes. Raise the budget or label more images.")
+        raise UserError(
+            "Training needs labels in at least two classes. Raise the budget or label more images."
+        )
 
 
 def build_method(
-    recipe: Recipe, learner: type[Method], params: dict[str, object], pool: Inputs, labels: np.ndarray, classes: int
+    recipe: Recipe,
+    learner: type[Method],
+    params: dict[str, object],
+    pool: Inputs,
+    labels: np.ndarray,
+    classes: int,
 ) -> Method:
     # Separate streams, so that method and baseline start from the same weights whatever else they draw.
     random, weight_seeds = Random(recipe.seed, pool.device), Random(recipe.seed + 1)

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from sslcore.workspace.annotations import CAME_WITH_DATA, Annotations, replay
 from sslcore.workspace.history import Action, Event, History
 from sslcore.workspace.home import Workspace
 
+Image = TypeVar("Image", int, str)  # a row or a path
+
 UNBIASED_SHARE = 0.5  # a first import that covers this much of the data cannot be a biased pick of it
 
 
@@ -24,6 +27,17 @@ class Imported:
     file: FileLabels
     changed: int
     turned_folders_off: bool
+
+    def describe(self) -> str:
+        found = self.file
+        sentences = [f"Imported {len(found.labels):,} labels, {self.changed:,} of them new or changed."]
+        if found.problems:
+            sentences.append(f"Rows not imported: {len(found.problems):,}.")
+        if found.guesses_ignored:
+            sentences.append(f"Left out {found.guesses_ignored:,} guesses by a model.")
+        if self.turned_folders_off:
+            sentences.append("Folder names are no longer read as classes.")
+        return " ".join(sentences)
 
 
 class Project:
@@ -41,6 +55,7 @@ class Project:
         if workspace.home.is_relative_to(self.source) and not _is_hidden_within(workspace.home, self.source):
             raise UserError(f"The workspace {workspace.home} is inside the data. Put it somewhere else.")
         self.raw = sources.read(self.source, workspace.cache, progress)
+        self._rows = {path: row for row, path in enumerate(self.raw.paths)}
         self.history = History(workspace, self.source, self.raw)
         self.label_file = str(Path(label_file).expanduser().resolve()) if label_file else None
         self.file_labels = read_labels(Path(self.label_file), self.raw) if self.label_file else None
@@ -63,7 +78,9 @@ class Project:
             groups: dict[str, str] = {}
             if file := self.file_labels:
                 groups = {own.paths[row]: group for row, group in file.groups.items()}
-                own = own.relabelled([file.labels.get(row, name) for row, name in enumerate(own.label_names())])
+                own = own.relabelled(
+                    [file.labels.get(row, name) for row, name in enumerate(own.label_names())]
+                )
             self._annotations = latest = replay(own, groups, events, revision)
         return latest
 
@@ -71,17 +88,26 @@ class Project:
     def folders_are_classes(self) -> bool:
         return self._keeps_own_labels(self.history.events())
 
-    def label(self, labels: Mapping[int, str], source: str = "api", batch: str | None = None) -> str:
-        """Give rows a class each. Like every change, this returns the batch that `undo` takes."""
-        events = [self._about(row, Action.LABEL, source, class_name(name)) for row, name in labels.items()]
+    def mark(
+        self,
+        labels: Mapping[Image, str] | None = None,
+        *,
+        skip: Iterable[Image] = (),
+        exclude: Iterable[Image] = (),
+        source: str = "api",
+        batch: str | None = None,
+    ) -> str:
+        """Label images, skip them, or exclude them from training and picks ("none of these").
+
+        Like every change, it is on disk on return, and gives the batch that `undo` takes.
+        """
+        events = [
+            self._about(image, Action.LABEL, source, class_name(name))
+            for image, name in (labels or {}).items()
+        ]
+        events += [self._about(image, Action.SKIP, source) for image in skip]
+        events += [self._about(image, Action.EXCLUDE, source) for image in exclude]
         return self.history.append(events, batch)
-
-    def skip(self, rows: Iterable[int], source: str = "api", batch: str | None = None) -> str:
-        return self.history.append([self._about(row, Action.SKIP, source) for row in rows], batch)
-
-    def exclude(self, rows: Iterable[int], source: str = "api", batch: str | None = None) -> str:
-        """Mark as "none of these": out of training and picks."""
-        return self.history.append([self._about(row, Action.EXCLUDE, source) for row in rows], batch)
 
     def add_classes(self, names: Iterable[str]) -> str:
         return self.history.append([Event(Action.ADD_CLASS, "api", class_name(name)) for name in names])
@@ -125,7 +151,10 @@ class Project:
     def _folders_are_not_classes(self, found: FileLabels) -> bool:
         """A file that labels images inside folders, never with a folder's name, shows they mean something else."""
         in_folders = np.flatnonzero(self.raw.labels != UNLABELLED)
-        names = {*self.raw.classes, *(self.data.classes[label] for label in self.data.labels[in_folders] if label >= 0)}
+        names = {
+            *self.raw.classes,
+            *(self.data.classes[label] for label in self.data.labels[in_folders] if label >= 0),
+        }
         return (
             self.raw.root is not None
             and not found.labels.keys().isdisjoint(in_folders.tolist())
@@ -138,7 +167,10 @@ class Project:
         stored = [event.value == "on" for event in events if event.action == Action.FOLDER_CLASSES]
         return self.label_file is None and (stored[-1] if stored else True)
 
-    def _about(self, row: int, action: Action, source: str, value: str | None = None) -> Event:
+    def _about(self, image: int | str, action: Action, source: str, value: str | None = None) -> Event:
+        row = self._rows.get(image) if isinstance(image, str) else image
+        if row is None:
+            raise UserError(f"There is no image {image!r} in {self.name}.")
         look = None if self.raw.looks is None else self.raw.looks[row].tobytes()
         return Event(action, source, value, None, self.raw.paths[row], self.raw.digests[row], look)
 

@@ -1,21 +1,15 @@
 """Methods that solve for the pool's labels on fixed features, then fit a head to label new images."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
-from scipy import sparse
 from torch import Tensor
 
-from sslcore.geometry.neighbours import affinity, neighbours_of
 from sslcore.methods.parts.base import Method, Task
-from sslcore.methods.parts.params import Params, param
 from sslcore.networks.classifier import Network
-from sslcore.networks.inputs import Inputs
 
 HEAD_PENALTY = 1e-3  # per pool image: enough that the head smooths over stray guesses
 
@@ -78,20 +72,3 @@ class Solver(Method):
         send = self.random.send
         self.record(send(np.arange(len(scores))), send(guesses), send(scores.any(1)))
         self._head_is_stale = True
-
-
-@dataclass(frozen=True)
-class GraphParams(Params):
-    neighbours: int = param(10, (2, 200), "Edges from each image to those most like it.", frozen=20)
-
-
-_graphs: WeakKeyDictionary[Inputs, dict[int, sparse.csr_array]] = WeakKeyDictionary()
-
-
-class GraphSolver(Solver):
-    def graph(self) -> sparse.csr_array:
-        """W. It depends on no label, so it is built once for as long as the pool lives."""
-        built, k = _graphs.setdefault(self.task.pool, {}), self.params.neighbours
-        if k not in built:
-            built[k] = affinity(*neighbours_of(self.features, k))
-        return built[k]

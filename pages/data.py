@@ -1,0 +1,17 @@
+"""Open or upload images, and see what was read."""
+
+import streamlit as st
+
+from sslcore.ui.choosing import data_bar
+from sslcore.ui.data.contents import contents
+from sslcore.ui.data.opening import open_panel, reread_button
+
+bar, project = data_bar()
+with bar:
+    reread_button()
+found, opening = st.columns([2, 1], gap="large")
+with opening:
+    open_panel(project)
+if project:
+    with found:
+        contents(project)

@@ -1,0 +1,163 @@
+"""Options, progress and output that the commands share."""
+
+import functools
+import json
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sslcore.errors import UserError, plain_words
+
+if TYPE_CHECKING:
+    from sslcore.api import Exportable
+    from sslcore.workspace.project import Project
+
+Command = Callable[..., Any]
+FORMATS = click.Choice(["csv", "folders", "label-studio", "cvat", "fiftyone", "imagefolder"])
+OUT = click.Path(path_type=Path)
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (UserError, OSError) as error:
+            raise click.ClickException(plain_words(error)) from error
+        finally:
+            progress.close()
+
+
+class ProgressBars:
+    """A bar on standard error for each activity that lasts long enough to need one."""
+
+    def __init__(self) -> None:
+        self._bar: Any = None
+        self._activity = ""
+
+    def __call__(self, activity: str, done: int, total: int) -> None:
+        from tqdm import tqdm
+
+        if activity != self._activity or done < self._bar.n:
+            self.close()
+            self._bar, self._activity = (
+                tqdm(desc=activity, total=total, delay=1, mininterval=0.5, leave=False),
+                activity,
+            )
+        self._bar.update(done - self._bar.n)
+
+    def close(self) -> None:
+        if self._activity:
+            self._bar.close()
+        self._activity = ""
+
+
+progress = ProgressBars()
+
+
+def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    return lambda command: functools.reduce(lambda done, each: each(done), reversed(decorators), command)
+
+
+def _set_home(context: click.Context, option: click.Parameter, home: str | None) -> None:
+    if home:
+        os.environ["SSLCORE_HOME"] = str(Path(home).expanduser().resolve())
+
+
+workspace_option = click.option(
+    "--workspace", metavar="DIR", expose_value=False, callback=_set_home,
+    help="Where labels, runs and caches live. Default: $SSLCORE_HOME, or your user data folder.",
+)  # fmt: skip
+common_options = options(
+    workspace_option,
+    click.option("--json", "as_json", is_flag=True, help="Write one JSON value to standard output."),
+)
+feature_options = options(
+    click.option(
+        "--mode", type=click.Choice(["scratch", "frozen", "finetune"]), help="Default: follows the data."
+    ),
+    click.option("--backbone", metavar="NAME", help="Any timm model. Default: DINOv2-small."),
+    click.option("--weights", metavar="FILE", help="Local weights for the backbone, in place of a download."),
+    click.option("--resolution", type=int, help="Side of the square that the model sees, in pixels."),
+    click.option("--device", help="cpu, cuda or mps. Default: the GPU if there is one."),
+)
+output_options = options(
+    click.option("--format", type=FORMATS, help="Write for a spreadsheet or an annotation tool."),
+    click.option("--out", type=OUT, help="Where to write. Without it, --format csv goes to standard output."),
+)
+
+
+def data_argument(command: Command) -> Command:
+    """Takes DATA and how to read it, and hands the command an opened project."""
+
+    @click.argument("data")
+    @click.option(
+        "--classes", type=click.Choice(["folders", "none"]), help="Whether first-level folders are classes."
+    )
+    @click.option(
+        "--label-file", metavar="FILE", help="Labels that came with the data, in place of folder names."
+    )
+    @functools.wraps(command)
+    def opened(data: str, classes: str | None, label_file: str | None, **others: Any) -> None:
+        from sslcore.workspace.home import Workspace
+        from sslcore.workspace.project import Project
+
+        project = Project(Workspace(), data, classes == "folders" if classes else None, label_file, progress)
+        warn_of_problems(project)
+        command(project, **others)
+
+    return opened
+
+
+def warn_of_problems(project: "Project") -> None:
+    from sslcore.data.splits import copies_across_split
+
+    warn("skipped", project.raw.skipped)
+    warn("not used from the label file", project.file_labels.problems if project.file_labels else [])
+    warn("in both the test and the training set", copies_across_split(project.data))
+
+
+def warn(what: str, problems: Sequence[tuple[str, str]], most: int = 10) -> None:
+    if problems:
+        progress.close()
+        lines = [f"{len(problems):,} {what}:", *(f"  {where}: {why}" for where, why in problems[:most])]
+        click.echo("\n".join(lines + ["  ..."] * (len(problems) > most)), err=True)
+
+
+def given(values: dict[str, Any]) -> dict[str, Any]:
+    """Options left out keep the API's defaults."""
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def show(as_json: bool, value: Any, text: str) -> None:
+    progress.close()
+    click.echo(json.dumps(value) if as_json else text)
+
+
+def deliver(items: "Exportable", text: str, as_json: bool, format: str | None, out: Path | None) -> None:
+    """Print picks or predictions, or write them in an exchange format."""
+    from sslcore.exchange.writers import as_download
+
+    if out:
+        items.write(out, format or "csv")
+        text = f"Wrote {len(items):,} images to {out}."
+    elif format and (format != "csv" or as_json):
+        raise UserError(f"--format {format} needs --out PATH.")
+    elif format:
+        text = as_download(format, items.data, items.records).decode("utf-8-sig").rstrip()
+    show(as_json, [each._asdict() for each in items], text)
+
+
+def table(rows: Sequence[Sequence[object]]) -> str:
+    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(str(c).ljust(w) for c, w in zip(row, widths, strict=True)).rstrip() for row in rows
+    )
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"

@@ -1,0 +1,75 @@
+"""Starting the dashboard, and getting it ready."""
+
+import os
+import runpy
+import sys
+from pathlib import Path
+
+import click
+
+from sslcore.cli.common import common_options, show, workspace_option
+from sslcore.errors import UserError
+
+PACKAGE = Path(__file__).parent.parent
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+@click.command()
+@click.argument("data", required=False)
+@click.option("--port", type=click.IntRange(1, 65535), help="Default: 8501, or the next free one.")
+@click.option("--host", default=LOOPBACK[0], show_default=True, help="The address to listen on.")
+@click.option(
+    "--classes", type=click.Choice(["folders", "none"]), help="Whether first-level folders are classes."
+)
+@click.option("--browser/--no-browser", default=True, help="Open a browser tab.")
+@workspace_option
+def app(data: str | None, port: int | None, host: str, classes: str | None, browser: bool) -> None:
+    """Open the dashboard."""
+    from sslcore.workspace.home import Workspace
+
+    workspace = Workspace()
+    if data:
+        from sslcore.data.sources import locate
+
+        os.environ["SSLCORE_APP_DATA"] = locate(data)
+    if data and classes:
+        from sslcore.workspace.project import Project
+
+        Project(workspace, data).read_folders_as_classes(classes == "folders")
+    if host not in LOOPBACK:
+        click.echo(
+            f"Warning: there is no password. Anyone who can reach {host} can read your images.", err=True
+        )
+    # A wheel carries the dashboard inside the package; a checkout has it at the top.
+    script = next(file for file in (PACKAGE / "dashboard/app.py", PACKAGE.parent / "app.py") if file.exists())
+    flags = [f"--server.address={host}", *[f"--server.port={port}"] * bool(port)]
+    flags += ["--server.headless=true"] * (not browser)
+    sys.argv = ["streamlit", "run", str(script), *flags]
+    runpy.run_module("streamlit", run_name="__main__")
+
+
+@click.command()
+@common_options
+def prepare(as_json: bool) -> None:
+    """Compile UMAP and download the backbone, so that the first demo is quick."""
+    from sslcore.geometry.umap_process import UMAP
+    from sslcore.networks.backbones import Backbone
+
+    click.echo(
+        "Compiling UMAP, which takes a minute or two the first time, and fetching the backbone.", err=True
+    )
+    UMAP.is_ready()
+    try:
+        has_backbone = bool(Backbone().load())
+    except UserError as error:
+        has_backbone = False
+        click.echo(f"{error}\nThe built-in data works without it.", err=True)
+    ready = {"umap": UMAP.is_ready(wait=True), "backbone": has_backbone}
+    show(
+        as_json,
+        ready,
+        "\n".join(f"{name}: {'ready' if ok else 'not available'}" for name, ok in ready.items()),
+    )
+
+
+COMMANDS = (app, prepare)

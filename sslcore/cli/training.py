@@ -1,0 +1,138 @@
+"""Training, and using what was trained."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import sslcore
+from sslcore.cli import common
+from sslcore.cli.common import common_options, given, percent, progress, show, table
+from sslcore.errors import UserError
+
+if TYPE_CHECKING:
+    from sslcore.workspace.project import Project
+    from sslcore.workspace.run import Run
+
+
+@click.command("list")
+@common_options
+def list_all(as_json: bool) -> None:
+    """List the methods, picking strategies and built-in data sets."""
+    from sslcore.active import STRATEGIES
+    from sslcore.data.builtin import BUILT_IN
+    from sslcore.methods import NAMES, find_method
+
+    listing: dict[str, list[dict[str, Any]]] = {
+        "methods": [{"name": name, "description": find_method(name).card.choose_when} for name in NAMES],
+        "strategies": [{"name": name, "description": each.description} for name, each in STRATEGIES.items()],
+        "pretraining": [],
+        "datasets": [{"name": name, "description": each.description} for name, each in BUILT_IN.items()],
+    }
+    sections = {
+        kind: [("  " + each["name"], each["description"]) for each in entries]
+        for kind, entries in listing.items()
+    }
+    show(
+        as_json,
+        listing,
+        "\n\n".join(f"{kind.capitalize()}\n{table(rows)}" for kind, rows in sections.items() if rows),
+    )
+
+
+@click.command()
+@common.data_argument
+@click.option("--method", help="See `sslcore list`.")
+@click.option("--budget", type=int, help="Reveal this many labels and hide the rest. Default: use all.")
+@click.option("--seed", type=int, help="Default: 0.")
+@click.option("--steps", type=int, help="Gradient steps. Default: follows the mode.")
+@click.option("--network", help="In scratch mode: cnn, mlp or wrn-28-2.")
+@click.option(
+    "--flip/--no-flip", default=None, help="Mirror images at random. Default: only when fine-tuning."
+)
+@click.option("--strength", type=float, help="Of the strong augmentation, from 0 to 1. Default: 0.5.")
+@click.option(
+    "--set", "assignments", multiple=True, metavar="NAME=VALUE", help="Set a parameter of the method."
+)
+@click.option(
+    "--use-held-out", is_flag=True, help="Also train on the test labels, leaving none to score with."
+)
+@common.feature_options
+@common_options
+def train(project: "Project", assignments: tuple[str, ...], as_json: bool, **settings: Any) -> None:
+    """Train a method, with the labels-only baseline beside it."""
+    if unclear := [each for each in assignments if "=" not in each]:
+        raise UserError(f"--set takes NAME=VALUE, not {unclear[0]!r}.")
+    params = {name.strip(): value.strip() for name, value in (each.split("=", 1) for each in assignments)}
+    show_result(sslcore.train(project, params=params, progress=progress, **given(settings)), as_json)
+
+
+def show_result(run: "Run", as_json: bool) -> None:
+    result = run.summary()
+    lines = [
+        f"Run {run.id}: {run.recipe.method}, {run.budget:,} labels, {run.train_seconds:.1f} s of training"
+    ]
+    if run.accuracy is None:
+        lines.append(
+            "There are no test images to score it on. A spot-check on the Annotate page provides some."
+        )
+    else:
+        lines.append(
+            f"Accuracy {percent(run.accuracy)}, labels only {percent(run.baseline_accuracy)}, "
+            f"on {result['test_size']:,} test images"
+        )
+    if result["pretrained_backbone"]:
+        lines.append(f"This rests on the pretrained backbone {result['pretrained_backbone']}.")
+    show(as_json, result | {"alerts": run.alerts}, "\n".join(lines + run.alerts))
+
+
+@click.command()
+@common_options
+def runs(as_json: bool) -> None:
+    """List the saved runs, newest first."""
+    results = [run.summary() for run in sslcore.list_runs()]
+    rows = [
+        (
+            r["run"],
+            r["status"],
+            Path(r["data"]).name,
+            r["method"],
+            r["budget"],
+            percent(r["accuracy"]),
+            percent(r["baseline_accuracy"]),
+        )
+        for r in results
+    ]
+    heading = ("run", "status", "data", "method", "labels", "accuracy", "labels only")
+    show(as_json, results, table([heading, *rows]) if rows else "There are no runs yet.")
+
+
+@click.command()
+@click.argument("run")
+@click.argument("images")
+@common.output_options
+@common_options
+def predict(run: str, images: str, as_json: bool, format: str | None, out: Path | None) -> None:
+    """Label IMAGES (a folder, a zip, an .npz or one file) with a run's model."""
+    predictions = sslcore.predict(run, images, progress=progress)
+    common.warn("skipped", predictions.data.skipped)
+    text = table([(each.path, each.label, percent(each.confidence)) for each in predictions])
+    common.deliver(predictions, text, as_json, format, out)
+
+
+@click.command()
+@click.argument("run")
+@click.option("--out", type=common.OUT, required=True, help="A folder, or one .onnx or .safetensors file.")
+@click.option("--refit", is_flag=True, help="First train again on all labels, the held-out ones too.")
+@common_options
+def export(run: str, out: Path, refit: bool, as_json: bool) -> None:
+    """Export a run's model as ONNX and safetensors."""
+    from sslcore.files import require_unused
+
+    require_unused(out)
+    saved = sslcore.refit(run, progress=progress) if refit else sslcore.open_run(run)
+    sslcore.export_model(saved, out)
+    show(as_json, {"run": saved.id, "out": str(out)}, f"Wrote the model of run {saved.id} to {out}.")
+
+
+COMMANDS = (list_all, train, runs, predict, export)

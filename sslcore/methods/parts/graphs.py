@@ -1,0 +1,54 @@
+"""What the graph methods share: the graph, and a sparse solver that moves labels one edge per iteration."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy import sparse
+
+from sslcore.geometry.neighbours import affinity, neighbours_of
+from sslcore.methods.parts.params import Params, param
+from sslcore.methods.parts.solver import Solver
+from sslcore.networks.inputs import Inputs
+
+TOLERANCE = 1e-7
+
+_graphs: WeakKeyDictionary[Inputs, dict[int, sparse.csr_array]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class GraphParams(Params):
+    neighbours: int = param(10, (2, 200), "Edges from each image to those most like it.", frozen=20)
+    iterations: int = param(200, (1, 10_000), "The most edges that a label can travel.", frozen=30)
+
+
+class GraphSolver(Solver):
+    def graph(self) -> sparse.csr_array:
+        """W. It depends on no label, so it is built once for as long as the pool lives."""
+        built, k = _graphs.setdefault(self.task.pool, {}), self.params.neighbours
+        if k not in built:
+            built[k] = affinity(*neighbours_of(self.features, k))
+        return built[k]
+
+
+def degrees(graph: sparse.csr_array) -> sparse.dia_array:
+    """D."""
+    return sparse.diags_array(graph.sum(1))
+
+
+def conjugate_gradients(matrix: sparse.sparray, target: np.ndarray) -> Iterator[np.ndarray]:
+    """Ever better X with matrix @ X = target, for all columns at once. SciPy's takes one, and hides its steps."""
+    matrix, scale = sparse.csr_array(matrix), 1 / matrix.diagonal()[:, None]
+    solution, residual = np.zeros(target.shape), target.astype(np.float64)
+    direction = scale * residual
+    size = first_size = np.einsum("ij,ij->j", residual, direction)
+    while True:
+        change = matrix @ direction
+        stride = size / np.einsum("ij,ij->j", direction, change).clip(1e-300)
+        solution, residual = solution + stride * direction, residual - stride * change
+        yield solution
+        last_size, size = size, np.einsum("ij,ij->j", residual, scale * residual)
+        if (size <= TOLERANCE**2 * first_size).all():
+            return
+        direction = scale * residual + size / last_size.clip(1e-300) * direction

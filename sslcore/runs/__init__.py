@@ -1,0 +1,1 @@
+"""Running things: training sessions, their live frames, the background worker and the annotation model."""

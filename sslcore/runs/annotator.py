@@ -1,0 +1,215 @@
+"""The model behind the Annotate page, which follows the labels in a background thread."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sslcore.active import STRATEGIES, Pick, pick
+from sslcore.active.situation import Situation
+from sslcore.data.dataset import UNLABELLED, Role
+from sslcore.diagnostics.review import Outcome
+from sslcore.errors import UserError, plain_words
+from sslcore.geometry.layout import Projector
+from sslcore.geometry.neighbours import nearest
+from sslcore.geometry.umap_process import UMAP
+from sslcore.networks.inputs import Inputs
+from sslcore.runs.assessment import QUICK_METHOD, Assessment, Assessor, Score
+from sslcore.runs.job import Clock
+from sslcore.runs.maps import MOST_MAPPED, Plane, draw_frame, sample_rows
+from sslcore.training.recipe import Settings
+from sslcore.workspace.annotations import Annotations
+from sslcore.workspace.frames import Frame
+from sslcore.workspace.project import Project
+
+QUEUE_LENGTH = 24
+PINNED = 5  # picks that the person can already see, which must not move under their fingers
+COMPARED = ("margin", "entropy", "k-center", "badge", "typiclust", "maxherding")
+AGREEMENT_NEIGHBOURS = 6
+CURVE_POINTS = 8
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """What is known for one revision of the labels. Rows of picks count within its pool."""
+
+    annotations: Annotations
+    assessment: Assessment
+    strategy: str
+    picks: list[Pick]
+    frame: Frame | None = None
+    agreeing: dict[int, list[str]] | None = (
+        None  # per picked image: other strategies that chose it or a neighbour
+    )
+    curve: list[Score] | None = None
+    outcome: Outcome | None = None
+
+
+class Annotator:
+    def __init__(self, project: Project, mode: str | None = None) -> None:
+        self.project = project
+        self.settings = Settings(method=QUICK_METHOD, mode=mode)
+        self.strategy = "auto"
+        self.clock = Clock()
+        self.state: State | None = None
+        self.error: str | None = None
+        self._assessor: Assessor | None = None
+        self._projector = Projector()
+        self._busy = threading.Lock()
+        self._done: object = None
+
+    @property
+    def is_busy(self) -> bool:
+        return self._busy.locked()
+
+    @property
+    def is_settled(self) -> bool:
+        return self._wanted() == self._done
+
+    @property
+    def backbone(self) -> str | None:
+        backbone = self._assessor and self._assessor.recipe.architecture.backbone
+        return backbone.name if backbone else None
+
+    def refresh(self) -> None:
+        """Catch up with the labels in the background. Returns at once, and is cheap when nothing is new."""
+        if not self.is_settled and self._busy.acquire(blocking=False):
+            threading.Thread(target=self._catch_up, name="annotator", daemon=True).start()
+
+    @property
+    def inputs(self) -> Inputs:
+        assert self._assessor is not None
+        return self._assessor.inputs
+
+    def current_state(self) -> State:
+        """Waits for a model of the labels as they are now."""
+        revision = self.project.history.revision()
+        while self.state is None or self.state.annotations.revision < revision:
+            if self.error and not self.is_busy:
+                raise UserError(self.error)
+            self.refresh()
+            time.sleep(0.05)
+        return self.state
+
+    def retry(self, mode: str | None = None) -> None:
+        self.settings, self._assessor, self._done = replace(self.settings, mode=mode), None, None
+
+    def _wanted(self) -> object:
+        return self.project.history.revision(), self.strategy, UMAP.is_ready()
+
+    def _catch_up(self) -> None:
+        wanted = None
+        try:
+            while (wanted := self._wanted()) != self._done:
+                self.error = None
+                # The most urgent stages come first, and the rest are dropped if a new label arrives.
+                for self.state in self._stages():
+                    if self._wanted() != wanted:
+                        break
+                else:
+                    self._done = wanted
+        except Exception as error:
+            log.debug("The annotation model failed", exc_info=True)
+            self.error, self._done = plain_words(error), wanted
+        finally:
+            self._busy.release()
+
+    def _stages(self) -> Iterator[State]:
+        if self._assessor is None:
+            self._assessor = Assessor(
+                self.project.raw, self.settings, self.project.workspace.cache, self.clock
+            )
+            self.clock("Choosing the first images", 0, 1)
+        annotations, strategy = self.project.annotations(), self.strategy
+        assessment = self._assessor.assess(annotations.data)
+        passed = annotations.passed[annotations.data.pool]
+        pending = self._pinned(annotations, strategy)
+        situation = replace(assessment.situation, pending=pending)
+        picks = pick(situation, strategy, QUEUE_LENGTH - len(pending), passed=passed)
+        state = State(annotations, assessment, strategy, picks)
+        if (last := self.state) and last.annotations.data.classes == annotations.data.classes:
+            # The slower parts stay on show until their successors are ready.
+            state = replace(
+                state, frame=last.frame, agreeing=last.agreeing, curve=last.curve, outcome=last.outcome
+            )
+        yield state
+        yield (state := replace(state, frame=self._draw(assessment, picks)))
+        yield (state := replace(state, agreeing=_agreement(state, passed)))
+        if situation.model is None:
+            yield replace(state, curve=None, outcome=None)
+            return
+        curve, flips = [assessment.score], np.zeros(len(passed), int)
+        later = situation.model.probabilities.argmax(1)
+        for labels in _earlier_labels(annotations):
+            earlier = self._assessor.assess(annotations.data, labels)
+            if earlier.situation.model is None:
+                break
+            curve.insert(0, earlier.score)
+            guesses = earlier.situation.model.probabilities.argmax(1)
+            if earlier.score.labels >= assessment.score.labels / 3:
+                flips += (guesses != later).numpy()
+            later = guesses
+            yield state
+        yield replace(state, curve=curve, outcome=assessment.outcome(flips))
+
+    def _pinned(self, annotations: Annotations, strategy: str) -> list[int]:
+        if self.state is None or self.state.strategy != strategy:
+            return []
+        data = annotations.data
+        queued = self.state.annotations.data.pool[[each.row for each in self.state.picks]]
+        is_open = (
+            np.isin(queued, data.pool) & (data.labels[queued] == UNLABELLED) & ~annotations.passed[queued]
+        )
+        return np.searchsorted(data.pool, queued[is_open][:PINNED]).tolist()
+
+    def _draw(self, assessment: Assessment, picks: list[Pick]) -> Frame:
+        whole = assessment.situation
+        picked = [each.row for each in picks]
+        rows = np.union1d(sample_rows(whole.labels, MOST_MAPPED), picked).astype(int)
+        model = whole.model and whole.model._replace(probabilities=whole.model.probabilities[rows])
+        shown = replace(whole, embeddings=whole.embeddings[rows], labels=whole.labels[rows], model=model)
+        marks = {"next": [replace(each, row=int(np.searchsorted(rows, each.row))) for each in picks]}
+        plane = Plane.of(assessment.network, assessment.pool)
+        identities = assessment.data.pool[rows]
+        frame = draw_frame(
+            self._projector, 0, rows if plane else identities, shown, shown.labels, plane, marks
+        )
+        return replace(frame, rows=identities)
+
+
+def _agreement(state: State, passed: np.ndarray) -> dict[int, list[str]]:
+    situation, rows = state.assessment.situation, [each.row for each in state.picks]
+    if not rows:
+        return {}
+    around = nearest(situation.embeddings, situation.embeddings[rows], AGREEMENT_NEIGHBOURS)[1]
+    rows = state.annotations.data.pool[rows].tolist()
+    agreeing: dict[int, list[str]] = {row: [] for row in rows}
+    for name in compared_with(state.strategy, situation):
+        chosen = [each.row for each in pick(situation, name, QUEUE_LENGTH, passed=passed)]
+        for row in np.array(rows)[np.isin(around, chosen).any(1)].tolist():
+            agreeing[row].append(name)
+    return agreeing
+
+
+def compared_with(strategy: str, situation: Situation) -> list[str]:
+    return [
+        name
+        for name in COMPARED
+        if name != strategy and (situation.model or not STRATEGIES[name].needs_model)
+    ]
+
+
+def _earlier_labels(annotations: Annotations) -> Iterator[np.ndarray]:
+    """The pool's labels as they stood at earlier moments, the latest first. The data's own come in hash order."""
+    data = annotations.data
+    added = [row for row in annotations.labelled_in_order if data.roles[row] == Role.POOL]
+    own = np.setdiff1d(data.pool[data.labels[data.pool] != UNLABELLED], added).tolist()
+    order = [*sorted(own, key=data.digests.__getitem__), *added]
+    counts = np.rint(len(order) * 0.5 ** (np.arange(1, CURVE_POINTS) / 2)).astype(int)
+    for count in np.unique(counts)[::-1]:
+        yield np.where(np.isin(data.pool, order[:count]), data.labels[data.pool], UNLABELLED)

@@ -1,0 +1,88 @@
+"""A quick model of a data set's current labels: what the annotation loop picks and guesses with."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from sslcore.active.situation import Situation
+from sslcore.data.dataset import UNLABELLED, Dataset
+from sslcore.diagnostics.quality import accuracy
+from sslcore.diagnostics.review import Outcome
+from sslcore.errors import UserError
+from sslcore.networks.classifier import Network
+from sslcore.networks.inputs import Inputs
+from sslcore.progress import Progress, silent
+from sslcore.randomness import seeded_weights
+from sslcore.training.inference import can_learn, infer, pool_sample, situation_of
+from sslcore.training.recipe import Settings, plan
+from sslcore.training.trainer import Trainer
+
+QUICK_METHOD = "poisson"
+
+
+class Score(NamedTuple):
+    labels: int
+    accuracy: float | None
+    baseline_accuracy: float | None
+    test_size: int
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    data: Dataset
+    network: Network
+    pool: Inputs
+    situation: Situation
+    score: Score
+
+    def outcome(self, flips: np.ndarray | None = None) -> Outcome:
+        data, situation, rows = self.data, self.situation, self.data.pool
+        return Outcome(
+            classes=data.classes,
+            paths=np.array(data.paths)[rows],
+            digests=np.array(data.digests)[rows],
+            copies=situation.copies,
+            labels=situation.labels,
+            truth=data.labels[rows],
+            embeddings=situation.embeddings.numpy(),
+            probabilities=situation.fitted.probabilities.numpy(),
+            flips=np.zeros(len(rows), int) if flips is None else flips,
+        )
+
+
+class Assessor:
+    """Keeps a data set's features and graph, so that each new set of labels costs only a solve."""
+
+    def __init__(self, data: Dataset, settings: Settings, cache: Path, progress: Progress = silent) -> None:
+        self.recipe = plan(settings, data)
+        self.inputs = self.recipe.architecture.inputs(data, torch.device(self.recipe.device), cache, progress)
+        self._rows, self._pool = np.empty(0), self.inputs
+
+    def assess(self, data: Dataset, labels: np.ndarray | None = None) -> Assessment:
+        """`data` has the same images as before. `labels` are the pool's, if only some are to be used."""
+        if not len(data.pool):
+            raise UserError("No images are left to learn from: all are test images or set aside.")
+        if not np.array_equal(data.pool, self._rows):
+            self._rows, self._pool = data.pool, self.inputs.subset(data.pool)
+        pool, labels = self._pool, data.labels[data.pool] if labels is None else labels
+        accuracies: list[float | None] = [None, None]
+        if can_learn(labels):
+            trainer = Trainer(self.recipe, pool, labels, len(data.classes))
+            trainer.train()
+            network, test = trainer.method.predictor(), self.inputs.subset(data.test)
+            accuracies = [
+                accuracy(infer(learner.predictor(), test).predictions, data.labels[data.test])
+                for learner in (trainer.method, trainer.baseline)
+            ]
+        else:
+            with seeded_weights(0):
+                network = self.recipe.architecture.build(2, pool_sample(pool))
+        seen = infer(network, pool)
+        situation = situation_of(
+            self.recipe, network, pool, seen, labels, data.classes, data.copies[data.pool]
+        )
+        score = Score(int((labels != UNLABELLED).sum()), accuracies[0], accuracies[1], len(data.test))
+        return Assessment(data, network, pool, situation, score)

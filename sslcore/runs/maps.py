@@ -1,0 +1,71 @@
+"""Turning what a model sees into a frame."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+from sslcore.active import Pick, pick
+from sslcore.active.situation import Situation
+from sslcore.data.dataset import UNLABELLED
+from sslcore.geometry.boundary import approximate_surface, exact_surface
+from sslcore.geometry.layout import NEIGHBOURS, Layout, Projector
+from sslcore.geometry.neighbours import neighbours_of
+from sslcore.networks.classifier import Network
+from sslcore.networks.inputs import Inputs
+from sslcore.training.inference import infer
+from sslcore.workspace.frames import Frame
+
+MAP_STRATEGIES = ("entropy", "margin", "k-center")
+MAP_PICKS = 6
+MOST_MAPPED = 30_000
+
+
+def sample_rows(labels: np.ndarray, size: int) -> np.ndarray:
+    """A fixed random sample of the pool, which takes in the labelled images if they are few."""
+    order = np.random.default_rng(0).permutation(len(labels))[:size]
+    labelled = np.flatnonzero(labels != UNLABELLED)
+    if len(labelled) > size // 4:
+        return np.sort(order)
+    return np.union1d(labelled, order[~np.isin(order, labelled)][: size - len(labelled)])
+
+
+def draw_frame(
+    projector: Projector,
+    step: int,
+    rows: np.ndarray,
+    situation: Situation,
+    pseudo_labels: np.ndarray,
+    plane: "Plane | None" = None,
+    picks: dict[str, list[Pick]] | None = None,
+) -> Frame:
+    """`situation` and `pseudo_labels` cover the pool images in `rows`."""
+    if plane:
+        layout = Layout(plane.points[rows], neighbours_of(situation.embeddings, NEIGHBOURS)[1], "exact")
+    else:
+        layout = projector.project(rows, situation.embeddings)
+    predictions, confidence, surface = np.full(len(rows), UNLABELLED), np.zeros(len(rows), np.float32), None
+    if situation.model:
+        confidence, predictions = (each.numpy() for each in situation.model.probabilities.max(1))
+        surface = (
+            exact_surface(layout.points, plane.predict)
+            if plane
+            else approximate_surface(layout.points, predictions)
+        )
+    if picks is None:
+        picks = {name: pick(situation, name, MAP_PICKS) for name in MAP_STRATEGIES}
+    return Frame(step, rows, situation.labels, predictions, confidence, pseudo_labels, layout, surface, picks)
+
+
+class Plane:
+    """Two-dimensional data is its own map, and the model can be asked about any spot on it."""
+
+    def __init__(self, network: Network, pool: Inputs) -> None:
+        self.points = pool.take(np.arange(len(pool))).cpu().numpy()
+        self.predict: Callable[[np.ndarray], np.ndarray] = lambda spots: infer(
+            network, Inputs(torch.from_numpy(spots).to(pool.device), pool.device)
+        ).probabilities.numpy()
+
+    @classmethod
+    def of(cls, network: Network, pool: Inputs) -> "Plane | None":
+        return cls(network, pool) if pool.sample(1).shape[1:] == (2,) else None

@@ -1,0 +1,102 @@
+"""Beside the labelling: the classes, how good the model is, and where strategies agree."""
+
+from html import escape
+
+import numpy as np
+import streamlit as st
+
+from sslcore.diagnostics.quality import wilson_interval
+from sslcore.runs.annotator import State, compared_with
+from sslcore.runs.assessment import Score
+from sslcore.ui import charts
+from sslcore.ui.changes import change, undo_button
+from sslcore.ui.palette import class_colour
+from sslcore.ui.plot import plot
+from sslcore.ui.text import counted, percent, plain
+from sslcore.workspace.project import Project
+
+
+def class_counts(project: Project) -> None:
+    chips = (
+        f'<span style="--class:{class_colour(label)}">{escape(name)} <b>{count:,}</b></span>'
+        for label, (name, count) in enumerate(project.data.class_counts().items())
+    )
+    st.html(f'<div class="ssl-classes">{"".join(chips)}</div>')
+
+
+def class_editor(project: Project) -> None:
+    def add() -> None:
+        names = [name for name in st.session_state.new_classes.split(",") if name.strip()]
+        change(project, "Classes added.", lambda: project.add_classes(names))
+
+    def rename() -> None:
+        old, new = st.session_state.old_class, st.session_state.new_name
+        verb = "Merged" if new.strip() in project.data.classes else "Renamed"
+        change(project, f"{verb}: {old} is now {new}.", lambda: project.rename_class(old, new))
+
+    with st.form("add-classes", clear_on_submit=True, border=False, width=340):
+        st.text_input("New classes", key="new_classes", placeholder="cat, dog, rabbit")
+        st.form_submit_button("Add", on_click=add)
+    if project.data.classes:
+        with st.form("rename-class", clear_on_submit=True, border=False, width=340):
+            st.selectbox("Rename or merge", project.data.classes, key="old_class")
+            st.text_input("New name", key="new_name", placeholder="An existing name merges the two")
+            st.form_submit_button("Rename", on_click=rename)
+    undo_button(project, "classes")
+
+
+def quality(state: State, backbone: str | None) -> None:
+    st.markdown("**How good is it?**")
+    score = state.assessment.score
+    if state.assessment.situation.model is None:
+        st.caption("The model starts once two classes have a label.")
+        return
+    if score.accuracy is None:
+        st.caption(
+            "Unknown so far. Picked images are no fair test, so label some random ones under Spot-check. "
+            "Thirty give a first idea."
+        )
+        return
+    low, high = wilson_interval(score.accuracy, score.test_size)
+    with st.container(horizontal=True):
+        st.metric("Accuracy", percent(score.accuracy, 0))
+        st.metric(
+            "Labels only", percent(score.baseline_accuracy, 0), help="A logistic probe on the same features."
+        )
+    kind = "test" if state.annotations.has_own_test_set else "spot-checked"
+    st.caption(
+        f"Between {low:.0%} and {high:.0%} (95% interval), from {counted(score.test_size, f'{kind} image')}."
+        + (f" Both rest on the pretrained backbone {plain(backbone)}." if backbone else "")
+    )
+    curve = [each for each in state.curve or [] if each.accuracy is not None]
+    if len(curve) > 1:
+        labels, ours, baseline, sizes = zip(*curve, strict=True)
+        intervals = np.array([wilson_interval(*each) for each in zip(ours, sizes, strict=True)])
+        plot(charts.learning_curve(labels, ours, baseline, intervals), "Accuracy against labels spent", 190)
+        st.caption(worth_more(curve))
+
+
+def worth_more(curve: list[Score]) -> str:
+    last = curve[-1]
+    half = min(curve[:-1], key=lambda each: abs(each.labels - last.labels / 2))
+    gain = (last.accuracy or 0) - (half.accuracy or 0)
+    change = (
+        f"Going from {half.labels:,} to {last.labels:,} labels changed accuracy by {100 * gain:+.0f} points"
+    )
+    if abs(gain) * last.test_size < 3 and last.test_size < 100:
+        return f"{change}, which so few checked images cannot tell from chance."
+    return f"{change}, so more labels " + ("should still pay." if gain > 0.02 else "may add little.")
+
+
+def agreement(state: State) -> None:
+    if not state.agreeing:
+        return
+    names = compared_with(state.strategy, state.assessment.situation)
+    shares = [float(np.mean([name in others for others in state.agreeing.values()])) for name in names]
+    st.markdown(
+        "**Where strategies agree**",
+        help="The share of the next picks that each other strategy also chose, or chose a near neighbour of.",
+    )
+    figure = charts.by_name(names, shares, are_classes=False)
+    figure["layout"]["yaxis"] |= charts.WHOLE_RANGE
+    plot(figure, "Agreement between strategies", 150)

@@ -1,0 +1,39 @@
+"""The model's picks, as offered to a person right now."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sslcore.data.dataset import UNLABELLED, Role
+from sslcore.runs.annotator import State
+from sslcore.workspace.annotations import Annotations
+
+
+class Offer(NamedTuple):
+    row: int  # in the whole data set
+    reason: str
+    guess: str | None
+    nearest: list[tuple[int, int, str]]  # labelled images: row, label and class name
+
+
+def still_open(now: Annotations) -> np.ndarray:
+    return (now.data.labels == UNLABELLED) & (now.data.roles == Role.POOL) & ~now.passed
+
+
+def offers(state: State, now: Annotations) -> list[Offer]:
+    """The model may lag behind the labels, so what has been dealt with since is left out."""
+    pool, data, is_open = state.annotations.data.pool, now.data, still_open(now)
+    found = []
+    for pick in state.picks:
+        if is_open[pool[pick.row]]:
+            guess, _ = state.assessment.situation.guess(pick.row)
+            agreeing = (state.agreeing or {}).get(pool[pick.row])
+            reason = pick.reason + (f" Also favoured by {', '.join(agreeing)}." if agreeing else "")
+            labelled = [(row, data.labels[row]) for row in pool[pick.nearest_labelled].tolist()]
+            nearest = [
+                (row, int(label), data.classes[label]) for row, label in labelled if label != UNLABELLED
+            ]
+            found.append(
+                Offer(int(pool[pick.row]), reason, guess if guess in data.classes else None, nearest)
+            )
+    return found

@@ -1,0 +1,77 @@
+"""The Annotate page: its bar, and the part that follows the model."""
+
+import streamlit as st
+
+from sslcore.active import STRATEGIES
+from sslcore.runs.annotator import Annotator
+from sslcore.ui.annotate import panels
+from sslcore.ui.annotate.bulk import grid, lasso
+from sslcore.ui.annotate.keyboard import keyboard
+from sslcore.ui.exporting import annotation_model_download, label_export, label_import
+from sslcore.ui.text import plain, show_activity
+
+POLL_SECONDS = 0.4
+KEYBOARD, GRID, MAP, SPOT_CHECK = "Keyboard", "Grid", "Map", "Spot-check"
+
+
+def annotate_bar(annotator: Annotator) -> str:
+    """Returns the chosen way of labelling."""
+    project, names = annotator.project, list(STRATEGIES)
+    ways = [MAP] if project.raw.is_vectors else [KEYBOARD, GRID, MAP]
+    if not project.raw.is_vectors and not project.annotations().has_own_test_set:
+        ways.append(SPOT_CHECK)
+    st.session_state.strategy = annotator.strategy
+    st.selectbox(
+        "Pick by", names, key="strategy", width=170,
+        on_change=lambda: setattr(annotator, "strategy", st.session_state.strategy),
+        help="\n".join(f"- **{name}**: {each.description}" for name, each in STRATEGIES.items()),
+    )  # fmt: skip
+    way = st.segmented_control("Label by", ways, default=ways[0], required=True, key=f"way-{len(ways)}")
+    with st.popover("Classes", icon=":material/label:", key="classes-menu", on_change="rerun"):
+        panels.class_editor(project)
+    with st.popover("Import", icon=":material/upload:"):
+        label_import(project)
+    with (
+        st.popover("Export", icon=":material/download:", key="export-menu", on_change="rerun"),
+        st.container(width=400),
+    ):
+        label_export(annotator)
+        annotation_model_download(annotator)
+    return way
+
+
+@st.fragment(run_every=POLL_SECONDS)
+def labelling(annotator: Annotator, way: str) -> None:
+    annotator.refresh()
+    state = annotator.state
+    with st.container():
+        if annotator.error:
+            _failure(annotator)
+        elif state is None:
+            show_activity(annotator.clock.activity)
+            st.caption("Each image is looked at once and remembered, so next time this page opens at once.")
+    work, side = st.columns([3, 1], gap="large")
+    with work:
+        if way == SPOT_CHECK or (way == KEYBOARD and state):
+            keyboard(annotator, state, way == SPOT_CHECK)
+        elif state:
+            (grid if way == GRID else lasso)(annotator.project, state)
+    if state:
+        with side:
+            panels.class_counts(annotator.project)
+            with st.container():
+                panels.quality(state, annotator.backbone)
+            panels.agreement(state)
+
+
+def _failure(annotator: Annotator) -> None:
+    st.error(plain(str(annotator.error)), icon=":material/error:")
+    with st.container(horizontal=True):
+        st.button("Try again", on_click=annotator.retry)
+        if annotator.state is None:
+            st.button(
+                "Go on with raw pixels",
+                on_click=annotator.retry,
+                args=("scratch",),
+                help="Needs no download, but picks and guesses are much weaker on photos.",
+            )

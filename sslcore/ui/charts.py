@@ -1,0 +1,160 @@
+"""The small charts."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from sslcore.ui.palette import FAINT, GREY, INK, METHOD, PAPER, class_colour
+from sslcore.ui.plot import Figure
+
+Values = Sequence[float | None] | np.ndarray
+SHARES = {"tickformat": ".0%", "hoverformat": ".1%"}
+WHOLE_RANGE = SHARES | {"range": [0, 1.03]}
+MOST_TICKS = 25
+
+
+def layout(
+    x: Mapping[str, Any] | None = None, y: Mapping[str, Any] | None = None, **others: Any
+) -> dict[str, Any]:
+    axis = {"gridcolor": FAINT, "zeroline": False, "fixedrange": True, "automargin": True}
+    return {
+        "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
+        "xaxis": axis | {"showgrid": False} | dict(x or {}),
+        "yaxis": axis | dict(y or {}),
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        "hoverlabel": {"bgcolor": PAPER, "bordercolor": GREY, "font": {"color": INK}},
+        "hovermode": "x unified",
+    } | others
+
+
+def titled(text: str) -> dict[str, Any]:
+    return {"title": {"text": text, "standoff": 6, "font": {"size": 12}}}
+
+
+def line(name: str, x: Values, y: Values, colour: str, **style: Any) -> dict[str, Any]:
+    mode = "lines" if len(x) > 1 else "markers"
+    look = {"line": {"color": colour, "width": 2.5} | style, "marker": {"color": colour, "size": 8}}
+    return {"type": "scatter", "mode": mode, "name": escape(name), "x": x, "y": y} | look
+
+
+def rule(x: float) -> dict[str, Any]:
+    return {
+        "type": "line",
+        "x0": x,
+        "x1": x,
+        "y0": 0,
+        "y1": 1,
+        "yref": "paper",
+        "line": {"color": GREY, "width": 1},
+    }
+
+
+def against_baseline(name: str, x: Values, ours: Values, baseline: Values) -> list[dict[str, Any]]:
+    return [line(name, x, ours, METHOD), line("labels only", x, baseline, GREY, dash="dot")]
+
+
+def over_steps(
+    traces: list[dict[str, Any]], y: Mapping[str, Any] | None = None, marked: int | None = None
+) -> Figure:
+    shapes = [] if marked is None else [rule(marked)]
+    x = titled("step") | {"rangemode": "tozero"}
+    return {"data": traces, "layout": layout(x, y, shapes=shapes, showlegend=True)}
+
+
+def series(steps: Sequence[int], values: Mapping[str, Values]) -> list[dict[str, Any]]:
+    return [
+        line(name, steps, each, class_colour(number)) for number, (name, each) in enumerate(values.items())
+    ]
+
+
+def named_ticks(names: Sequence[str]) -> dict[str, Any]:
+    """By position, or Plotly would read classes such as "007" as numbers."""
+    shown = range(0, len(names), -(-len(names) // MOST_TICKS) or 1)
+    return {"tickvals": list(shown), "ticktext": [escape(names[each][:18]) for each in shown]}
+
+
+def bars(
+    names: Sequence[str], values: Values, colours: Sequence[str] | str, label: str = ""
+) -> dict[str, Any]:
+    return {
+        "type": "bar",
+        "name": label,
+        "x": list(range(len(names))),
+        "y": values,
+        "marker": {"color": colours},
+        "hovertext": [escape(name) for name in names],
+        "hovertemplate": "%{hovertext}: %{y}<extra>" + label + "</extra>",
+    }
+
+
+def by_name(names: Sequence[str], values: Values, are_classes: bool) -> Figure:
+    colours = [class_colour(label) for label in range(len(names))] if are_classes else METHOD
+    return {"data": [bars(names, values, colours)], "layout": layout(named_ticks(names), hovermode="closest")}
+
+
+def class_quality(classes: Sequence[str], coverage: Values, precision: Values) -> Figure:
+    kept = bars(classes, coverage, [class_colour(label) for label in range(len(classes))], "kept (bars)")
+    marker = {
+        "color": PAPER,
+        "size": 9 if len(classes) <= MOST_TICKS else 5,
+        "line": {"color": INK, "width": 2},
+    }
+    right = bars(classes, precision, "", "right") | {"type": "scatter", "mode": "markers", "marker": marker}
+    axes = layout(named_ticks(classes), SHARES | {"range": [0, 1.06]}, hovermode="closest")
+    return {"data": [kept, right], "layout": axes}
+
+
+def trade_off(curve: np.ndarray, coverage: float | None, precision: float | None) -> Figure:
+    trace = line("right", curve[:, 1], curve[:, 2], METHOD)
+    here = line("this threshold", [coverage], [precision], INK)
+    axes = layout(WHOLE_RANGE | titled("share kept"), SHARES | titled("share right"), showlegend=False)
+    return {"data": [trace, here], "layout": axes}
+
+
+def reliability(table: np.ndarray) -> Figure:
+    ideal = line("ideal", [0, 1], [0, 1], GREY, dash="dot", width=1) | {"hoverinfo": "skip"}
+    sizes = 6 + 14 * np.sqrt(table[:, 2] / table[:, 2].max(initial=1))
+    seen = line("right", table[:, 0], table[:, 1], METHOD)
+    seen |= {"mode": "lines+markers", "marker": {"color": METHOD, "size": sizes, "opacity": 1}}
+    axes = layout(WHOLE_RANGE | titled("confidence"), WHOLE_RANGE | titled("share right"), showlegend=False)
+    return {"data": [ideal, seen], "layout": axes}
+
+
+def confusion_matrix(counts: np.ndarray, classes: Sequence[str], reference: str) -> Figure:
+    names = [escape(name) for name in classes]
+    heatmap = {
+        "type": "heatmap",
+        "z": np.sqrt(counts / counts.sum(1, keepdims=True).clip(1)),  # the root keeps rare mistakes visible
+        "text": [[f"{count:,}" if count else "" for count in row] for row in counts.tolist()],
+        "hovertext": [[f"{reference} {truth}, guessed {guess}" for guess in names] for truth in names],
+        "hovertemplate": "%{hovertext}: %{text}<extra></extra>",
+        "texttemplate": "%{text}" if len(classes) <= 15 else "",
+        "textfont": {"color": INK},
+        "colorscale": [[0, "rgba(59,130,246,0.04)"], [1, "rgba(59,130,246,0.75)"]],
+        "showscale": False,
+        "xgap": 1,
+        "ygap": 1,
+    }
+    rows = named_ticks(classes) | titled(reference) | {"autorange": "reversed", "showgrid": False}
+    return {
+        "data": [heatmap],
+        "layout": layout(named_ticks(classes) | titled("guessed"), rows, hovermode="closest"),
+    }
+
+
+def learning_curve(labels: Values, ours: Values, baseline: Values, intervals: np.ndarray) -> Figure:
+    band = {
+        "type": "scatter",
+        "mode": "none",
+        "name": "95% interval",
+        "x": [*labels, *reversed(labels)],
+        "y": np.concatenate([intervals[:, 0], intervals[::-1, 1]]),
+        "fill": "toself",
+        "fillcolor": "rgba(59,130,246,0.15)",
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
+    traces = [band, *against_baseline("model", labels, ours, baseline)]
+    return {"data": traces, "layout": layout(titled("labels spent") | {"rangemode": "tozero"}, SHARES)}

@@ -1,0 +1,86 @@
+"""The choice of data, which every page shares."""
+
+import os
+import time
+from collections import Counter
+from pathlib import Path
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from sslcore.data.builtin import BUILT_IN
+from sslcore.data.sources import locate
+from sslcore.ui.library import library
+from sslcore.ui.text import mistakes_shown
+from sslcore.workspace.project import Project
+
+FIRST_DATA = "digits"
+
+
+def chosen_source() -> str:
+    if "source" not in st.session_state:
+        recent = library().recent()
+        st.session_state.source = os.environ.pop("SSLCORE_APP_DATA", None) or (
+            recent[0] if recent else FIRST_DATA
+        )
+    return st.session_state.source
+
+
+def choose_source(typed: str) -> None:
+    with mistakes_shown(as_toast=True):
+        st.session_state.source = locate(typed)
+        st.session_state.pop("checked_source", None)
+
+
+def data_bar() -> tuple[DeltaGenerator, Project | None]:
+    """The bar at the top of a page, which the page may add to, and the data chosen in it."""
+    bar = st.container(horizontal=True, vertical_alignment="bottom")
+    with bar:
+        _data_select()
+    with st.container():
+        return bar, chosen_project()
+
+
+def _data_select() -> None:
+    source = st.session_state.data_select = chosen_source()
+    options = list(
+        dict.fromkeys([*(each for each in (source, *library().recent()) if each not in BUILT_IN), *BUILT_IN])
+    )
+    names = Counter(Path(each).name for each in options)
+
+    def describe(option: str) -> str:
+        if option in BUILT_IN:
+            return option + " (download)" * BUILT_IN[option].needs_network
+        return Path(option).name if names[Path(option).name] == 1 else option
+
+    st.selectbox(
+        "Data",
+        options,
+        key="data_select",
+        format_func=describe,
+        accept_new_options=True,
+        on_change=lambda: choose_source(st.session_state.data_select or source),
+        help="Choose a built-in set, or type the path of a folder, zip or .npz. The Data page takes uploads.",
+        width=220,
+    )
+
+
+def chosen_project(recheck: bool = False) -> Project | None:
+    """Opens the chosen data, showing progress, or the reason why it cannot be opened."""
+    source, project, shown_at = chosen_source(), None, time.monotonic()
+    bar = st.empty()
+
+    def progress(activity: str, done: int, total: int) -> None:
+        nonlocal shown_at
+        if time.monotonic() - shown_at > 0.2 or total == 1:
+            bar.progress(done / total, activity if total == 1 else f"{activity} · {done:,} of {total:,}")
+            shown_at = time.monotonic()
+
+    with mistakes_shown():
+        project = library().project(
+            source, progress, recheck or st.session_state.get("checked_source") != source
+        )
+        st.session_state.checked_source = source
+        library().remember(source)
+    bar.empty()
+    return project

@@ -1,0 +1,85 @@
+"""What was read, what was skipped and why."""
+
+import numpy as np
+import streamlit as st
+
+from sslcore import api
+from sslcore.data.builtin import BUILT_IN
+from sslcore.data.dataset import UNLABELLED
+from sslcore.ui.annotate.panels import class_counts
+from sslcore.ui.changes import change
+from sslcore.ui.gallery import Tile, gallery
+from sslcore.ui.library import library
+from sslcore.ui.text import counted, plain
+from sslcore.workspace.project import Project
+
+MOST_CLASSES_SHOWN, PER_CLASS = 20, 10
+
+
+def contents(project: Project) -> None:
+    report = api.inspect(project)
+    st.caption(BUILT_IN[project.source].description if project.source in BUILT_IN else plain(project.source))
+    with st.container(horizontal=True):
+        st.metric("Vectors" if project.raw.is_vectors else "Images", f"{report['images']:,}")
+        st.metric("Classes", len(report["classes"]))
+        st.metric("Unlabelled", f"{report['unlabelled']:,}")
+        st.metric(
+            "Kept for testing",
+            f"{report['test_size']:,}",
+            help="The data's own test set, or a fifth of the labels that came with it, or your spot-checks.",
+        )
+        st.metric("Skipped", f"{len(report['skipped']):,}")
+    _folder_question(project)
+    if report["skipped"]:
+        st.warning(
+            f"{counted(len(report['skipped']), 'file')} could not be read. The rest are in use.",
+            icon=":material/warning:",
+        )
+        st.dataframe(report["skipped"])
+    if leaks := report["copies_across_split"]:
+        st.warning(
+            f"Copies of {counted(len(leaks), 'test image')} are in the training set, which flatters scores.",
+            icon=":material/warning:",
+        )
+        st.dataframe(leaks)
+    if orphans := report["labels_without_image"]:
+        st.info(
+            f"Kept for images that are gone or changed: {counted(orphans, 'label')}. They return with their images."
+        )
+    _examples(project)
+
+
+def _folder_question(project: Project) -> None:
+    if project.raw.root is None or not project.raw.classes:
+        return
+    st.session_state.folder_classes = project.folders_are_classes
+
+    def answer() -> None:
+        change(project, "Saved.", lambda: project.read_folders_as_classes(st.session_state.folder_classes))
+
+    names = ", ".join(project.raw.classes[:8]) + ", …" * (len(project.raw.classes) > 8)
+    st.toggle(
+        f"Folder names are classes: {plain(names)}", key="folder_classes", on_change=answer,
+        help="Turn this off if the folders stand for something else, such as days or cameras.",
+    )  # fmt: skip
+
+
+def _examples(project: Project) -> None:
+    data = project.data
+    if data.is_vectors or len(data.classes) > MOST_CLASSES_SHOWN:
+        class_counts(project)
+    if data.is_vectors:
+        return
+    album = library().album(project.raw)
+    for label, name in [*enumerate(data.classes[:MOST_CLASSES_SHOWN]), (UNLABELLED, "No label")]:
+        rows = np.flatnonzero(data.labels == label)
+        if len(rows):
+            heading, pictures = st.columns([1, 6], vertical_alignment="center")
+            heading.markdown(f"**{plain(name)}**  \n{counted(len(rows), 'image')}")
+            most = PER_CLASS if data.classes else 6 * PER_CLASS
+            with pictures:
+                gallery(
+                    album,
+                    (Tile(row, label=label) for row in rows[:: max(len(rows) // most, 1)][:most]),
+                    "strip-of-ten",
+                )

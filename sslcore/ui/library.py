@@ -1,0 +1,116 @@
+"""What the server holds for all tabs at once: the workspace, open data, the worker and annotation models."""
+
+import json
+import threading
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from sslcore.data import sources
+from sslcore.data.builtin import BUILT_IN
+from sslcore.data.cache import digest
+from sslcore.data.dataset import Dataset
+from sslcore.files import staged
+from sslcore.geometry.umap_process import UMAP
+from sslcore.progress import Progress
+from sslcore.runs.annotator import Annotator
+from sslcore.runs.worker import Worker
+from sslcore.ui.server import THUMBNAIL
+from sslcore.workspace.home import Workspace
+from sslcore.workspace.project import Project
+
+MOST_RECENT = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Album:
+    """Numbered images that the browser can ask for."""
+
+    key: str
+    data: Dataset
+    rows: np.ndarray  # each one's row in `data`, or -1 if it is gone
+
+    @property
+    def has_pictures(self) -> bool:
+        return not self.data.is_vectors
+
+    def url(self, number: int | str, side: int = THUMBNAIL) -> str | None:
+        return f"/sslcore/image/{self.key}/{side}/{number}" if self.has_pictures else None
+
+    def picture(self, number: int, side: int) -> Image.Image | None:
+        if self.data.is_vectors or number >= len(self.rows) or self.rows[number] < 0:
+            return None
+        return self.data.picture(self.rows[number], side // 2 + 1)
+
+
+class Library:
+    def __init__(self) -> None:
+        self.workspace = Workspace()
+        self.worker = Worker()
+        self.albums: dict[str, Album] = {}
+        self._projects: dict[str, tuple[str, Project]] = {}
+        self._annotators: dict[str, Annotator] = {}
+        self._opening: dict[str, threading.Lock] = {}
+        self._recent_file = self.workspace.home / "recent.json"
+        UMAP.is_ready()
+
+    def project(self, source: str, progress: Progress, recheck: bool = False) -> Project:
+        """With `recheck`, data that changed on disk is read again."""
+        with self._opening.setdefault(source, threading.Lock()):
+            if source not in self._projects or recheck:
+                fingerprint = sources.fingerprint(source)
+                if self._projects.get(source, ("",))[0] != fingerprint:
+                    self._projects[source] = fingerprint, Project(self.workspace, source, progress=progress)
+            return self._projects[source][1]
+
+    def annotator(self, project: Project) -> Annotator:
+        with self._opening[project.source]:
+            known = self._annotators.get(project.source)
+            if known is None or known.project is not project:
+                self._annotators[project.source] = Annotator(project)
+            return self._annotators[project.source]
+
+    def album(
+        self, data: Dataset, digests: np.ndarray | None = None, paths: np.ndarray | None = None
+    ) -> Album:
+        """All of `data`, or those of its images that had these digests and paths."""
+        is_whole = digests is None or paths is None
+        album = _album(data, None if is_whole else tuple(zip(digests.tolist(), paths.tolist(), strict=True)))  # type: ignore[union-attr]
+        self.albums[album.key] = album
+        return album
+
+    def recent(self) -> list[str]:
+        remembered = json.loads(self._recent_file.read_text()) if self._recent_file.exists() else []
+        return [source for source in remembered if source in BUILT_IN or Path(source).exists()]
+
+    def remember(self, source: str) -> None:
+        recent = self.recent()
+        if recent[:1] != [source]:
+            with staged(self._recent_file) as partial:
+                partial.write_text(json.dumps(list(dict.fromkeys([source, *recent]))[:MOST_RECENT]))
+
+
+@lru_cache(maxsize=16)
+def _album(data: Dataset, wanted: tuple[tuple[str, str], ...] | None) -> Album:
+    rows = np.arange(len(data))
+    if wanted is not None:
+        renamed = {each: row for row, each in enumerate(data.digests)}
+        same = {pair: row for row, pair in enumerate(zip(data.digests, data.paths, strict=True))}
+        rows = np.array([same.get(pair, renamed.get(pair[0], -1)) for pair in wanted])
+    return Album(digest("".join(data.digests).encode(), rows.tobytes()), data, rows)
+
+
+_first_use = threading.Lock()
+
+
+def library() -> Library:
+    with _first_use:
+        return _the_library()
+
+
+@cache
+def _the_library() -> Library:
+    return Library()

@@ -1,0 +1,71 @@
+"""What the web server does besides pages. It imports nothing slow, so that the page paints at once."""
+
+import io
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import import_module, resources
+from pathlib import Path
+
+import streamlit as st
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import Route
+
+from sslcore.errors import UserError
+
+STATIC = Path(__file__).with_name("static")
+THUMBNAIL, PREVIEW, FULL = 160, 720, 8192  # the longest side, in pixels
+
+_loading = threading.Thread(target=lambda: import_module("sslcore.ui.library").library(), daemon=True)
+
+
+@asynccontextmanager
+async def lifespan(app: object) -> AsyncIterator[None]:
+    _loading.start()
+    yield
+    _loading.join()
+    import_module("sslcore.ui.library").library().worker.close()
+
+
+def middleware() -> list[Middleware]:
+    """Refusing other Host names stops a web page from reaching this server by DNS rebinding."""
+    hosts = ["localhost", "127.0.0.1", "[::1]", str(st.get_option("server.address"))]
+    return [Middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False)]
+
+
+def dress_page() -> None:
+    st.logo(str(STATIC / "logo.svg"))
+    st.html(STATIC / "page.css")
+    if _loading.is_alive():
+        with st.spinner("Starting PyTorch"):
+            _loading.join()
+
+
+def _plotly(request: Request) -> Response:
+    file = resources.files("plotly") / "package_data" / "plotly.min.js"
+    return FileResponse(str(file), media_type="text/javascript")
+
+
+def _image(request: Request) -> Response:
+    from sslcore.ui.library import library
+
+    side, album = request.path_params["side"], library().albums.get(request.path_params["album"])
+    try:
+        picture = album.picture(request.path_params["row"], side) if album and side else None
+    except UserError:
+        picture = None
+    if picture is None:
+        return Response(status_code=404)
+    picture.thumbnail((side, side))
+    kind, content = "png" if max(picture.size) <= 96 else "jpeg", io.BytesIO()
+    picture.save(content, kind, quality=88)
+    # An album is named after its content, so its images never change.
+    return Response(
+        content.getvalue(), media_type=f"image/{kind}", headers={"Cache-Control": "private, max-age=86400"}
+    )
+
+
+ROUTES = [Route("/sslcore/plotly.js", _plotly), Route("/sslcore/image/{album}/{side:int}/{row:int}", _image)]

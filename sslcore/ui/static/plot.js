@@ -1,0 +1,81 @@
+// Plotly, updated in place: Streamlit's own chart is remounted on each refresh and loses zoom and lasso.
+
+function loadPlotly() {
+  window.sslcorePlotly ??= new Promise((resolve, reject) => {
+    const script = Object.assign(document.createElement("script"), { src: "/sslcore/plotly.js" });
+    Object.assign(script, { onload: () => resolve(window.Plotly), onerror: reject });
+    document.head.append(script);
+  });
+  return window.sslcorePlotly;
+}
+
+function themed(json, element) {
+  const style = getComputedStyle(element);
+  const variable = /^var\((--st-[a-z-]+)\)$/;
+  return JSON.parse(json, (key, value) =>
+    /color|family/.test(key) && variable.test(value) ? style.getPropertyValue(value.match(variable)[1]).trim() : value);
+}
+
+async function draw(plot) {
+  const Plotly = await loadPlotly();
+  const state = plot.state;
+  const signature = [state.data.figure, getComputedStyle(plot).getPropertyValue("--st-text-color")].join();
+  // Redrawing during a drag would cancel it, so that frame waits for the pointer to lift.
+  if (state.dragging || signature === state.drawn || !plot.isConnected) return;
+  state.drawn = signature;
+  const figure = themed(state.data.figure, plot);
+  // The lasso selects images, not an area: they stay highlighted as they move, and its outline goes.
+  figure.layout.selections = [];
+  await Plotly.react(plot, figure);
+  if (state.data.interactive && !state.listening) listen(plot);
+}
+
+function listen(plot) {
+  const state = Object.assign(plot.state, { listening: true });
+  const tip = plot.nextElementSibling;
+  const images = (event) => (event?.points ?? []).filter((point) => point.customdata !== undefined);
+  const select = (kind, points) => state.send("selection", { kind, rows: [...new Set(points.map((p) => p.customdata))], at: Date.now() });
+  plot.on("plotly_selected", (event) => (event?.lassoPoints || event?.range) && state.gesture && select("lasso", images(event)));
+  plot.on("plotly_click", (event) => images(event).length && select("click", images(event).slice(0, 1)));
+  plot.on("plotly_doubleclick", () => select("lasso", []));
+  plot.on("plotly_unhover", () => (tip.hidden = true));
+  plot.on("plotly_hover", (event) => {
+    const [point] = images(event);
+    if (!point) return;
+    const [image, caption] = tip.children;
+    image.hidden = !state.data.images;
+    if (state.data.images) image.src = state.data.images + point.customdata;
+    caption.textContent = point.data.meta ?? "";
+    const box = plot.getBoundingClientRect();
+    const [x, y] = [event.event.clientX - box.left, event.event.clientY - box.top];
+    Object.assign(tip.style, { left: `${x + (x > box.width - 150 ? -140 : 14)}px`, top: `${y + (y > box.height - 170 ? -160 : 14)}px` });
+    tip.hidden = false;
+  });
+}
+
+export default function ({ data, parentElement, setStateValue }) {
+  const plot = parentElement.querySelector(".ssl-plot");
+  if (!plot.state) {
+    const state = (plot.state = { leaving: new AbortController() });
+    const options = { capture: true, signal: state.leaving.signal };
+    plot.addEventListener("pointerdown", () => (state.dragging = state.gesture = true), options);
+    for (const name of ["pointerup", "pointercancel"]) {
+      window.addEventListener(name, () => state.dragging && setTimeout(() => {
+        state.dragging = state.gesture = false;
+        draw(plot);
+      }, 250), options);
+    }
+    state.resizing = new ResizeObserver(() => plot.layout && plot.offsetWidth && window.Plotly.Plots.resize(plot));
+    state.resizing.observe(plot);
+  }
+  Object.assign(plot.state, { data, send: setStateValue });
+  plot.style.height = `${data.height}`;
+  plot.setAttribute("aria-label", data.name);
+  draw(plot);
+  return () => {
+    plot.state.leaving.abort();
+    plot.state.resizing.disconnect();
+    window.Plotly?.purge(plot);
+    delete plot.state;
+  };
+}

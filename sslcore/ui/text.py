@@ -1,0 +1,42 @@
+"""Wording that the pages share, and keeping users' text from being read as markup."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from sslcore.errors import UserError, plain_words
+from sslcore.runs.job import Activity
+
+
+def plain(text: str) -> str:
+    """For anything that Streamlit renders as Markdown."""
+    escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
+    # Emoji codes, icons and bare links are found after escapes are gone, so a word joiner breaks them up.
+    return re.sub(r"(\\[:@]|www)(?=\S)", "\\1\u2060", escaped)
+
+
+def percent(share: float | None, digits: int = 1) -> str:
+    return "–" if share is None else f"{share:.{digits}%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def show_activity(activity: Activity, suffix: str = "") -> None:
+    words = [activity.name]
+    if activity.total > 1:
+        words.append(f"{activity.done:,} of {activity.total:,}")
+    if (left := activity.seconds_left) is not None:
+        words.append(f"about {left / 60:.0f} min left" if left > 90 else f"about {left:.0f} s left")
+    st.progress(min(activity.done / max(activity.total, 1), 1.0), " · ".join(filter(None, [*words, suffix])))
+
+
+@contextmanager
+def mistakes_shown(as_toast: bool = False) -> Iterator[None]:
+    try:
+        yield
+    except (UserError, OSError) as error:
+        (st.toast if as_toast else st.error)(plain(plain_words(error)), icon=":material/error:")

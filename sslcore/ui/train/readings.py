@@ -1,0 +1,92 @@
+"""A run's figures and charts. Nothing here knows one method from another."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import streamlit as st
+
+from sslcore.diagnostics.quality import STAND_IN_THRESHOLD
+from sslcore.ui import charts
+from sslcore.ui.plot import Figure, plot
+from sslcore.ui.text import counted, percent, plain
+from sslcore.workspace.frames import Frame
+from sslcore.workspace.run import Reading, Run
+
+
+def scores(run: Run, reading: Reading) -> None:
+    ours, baseline = reading.accuracy, reading.baseline_accuracy
+    gain = None if ours is None or baseline is None else f"{100 * (ours - baseline):+.1f} points"
+    with st.container(horizontal=True):
+        st.metric("Accuracy", percent(ours), gain)
+        st.metric(
+            "Labels only", percent(baseline), help="The same model and labels, without the unlabelled images."
+        )
+        st.metric("Labels used", f"{reading.labels:,}")
+    is_last = run.has_model and reading is run.history[-1]
+    notes = [f"On {'' if is_last else 'a sample of '}{counted(reading.test_size, 'test image')}."]
+    if ours is None:
+        notes = ["There are no test images to score it on. A spot-check on the Annotate page provides some."]
+    elif len(run.history) > 1:
+        traces = charts.against_baseline(
+            run.recipe.method,
+            _column(run, "step"),
+            _column(run, "accuracy"),
+            _column(run, "baseline_accuracy"),
+        )
+        plot(
+            charts.over_steps(traces, charts.SHARES, _marked(run, reading)),
+            "Accuracy against the baseline",
+            175,
+        )
+    if backbone := run.recipe.architecture.backbone:
+        notes.append(f"Both rest on the pretrained backbone {plain(backbone.name)}.")
+    if run.recipe.learner.gradient_trained and run.recipe.takes_vectors:
+        notes.append("Noise on the features stands in for image augmentation.")
+    st.caption(" ".join(notes))
+
+
+def detail_charts(run: Run, reading: Reading, frame: Frame) -> None:
+    panels = list(_panels(run, reading))
+    for start in range(0, len(panels), 3):
+        for column, (title, figure) in zip(st.columns(3, gap="medium"), panels[start:], strict=False):
+            with column:
+                st.markdown(f"**{title}**")
+                plot(figure, title, 230)
+    if not run.recipe.learner.makes_pseudo_labels:
+        st.caption(
+            f"This method trains on no pseudo-labels. Shown in their place: its predictions with at least "
+            f"{STAND_IN_THRESHOLD:.0%} confidence."
+        )
+    for title, pictures in frame.pictures.items():
+        st.markdown(f"**{title}**")
+        st.image(np.hstack(list(pictures)), width="stretch")
+
+
+def _panels(run: Run, reading: Reading) -> Iterator[tuple[str, Figure]]:
+    steps, marked = _column(run, "step"), _marked(run, reading)
+    noun = "Pseudo-labels" if run.recipe.learner.makes_pseudo_labels else "Confident predictions"
+    quality = {"kept (coverage)": _column(run, "coverage"), "right (precision)": _column(run, "precision")}
+    yield f"{noun} over time", charts.over_steps(charts.series(steps, quality), charts.WHOLE_RANGE, marked)
+    yield (
+        f"{noun} by class",
+        charts.class_quality(run.classes, reading.class_coverage, reading.class_precision),
+    )
+    if reading.losses:
+        losses = {name: [each.losses.get(name) for each in run.history] for name in run.history[-1].losses}
+        yield "Loss terms", charts.over_steps(charts.series(steps, losses), {"rangemode": "tozero"}, marked)
+    for title, value in reading.watched.items():
+        if isinstance(value, dict):
+            yield title, charts.by_name(list(value), list(value.values()), are_classes=False)
+        elif isinstance(value, list):
+            yield title, charts.by_name(run.classes, value, are_classes=True)
+        else:
+            values = {title.lower(): [each.watched.get(title) for each in run.history]}
+            yield title, charts.over_steps(charts.series(steps, values), None, marked)
+
+
+def _column(run: Run, name: str) -> list:
+    return [getattr(reading, name) for reading in run.history]
+
+
+def _marked(run: Run, reading: Reading) -> int | None:
+    return None if reading is run.history[-1] else reading.step

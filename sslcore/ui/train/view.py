@@ -1,0 +1,196 @@
+"""A run, live or saved: its status, its map and what stands beside it."""
+
+from dataclasses import replace
+
+import streamlit as st
+import torch
+
+from sslcore.data.dataset import UNLABELLED
+from sslcore.networks.devices import describe_device
+from sslcore.runs.job import Job
+from sslcore.runs.maps import MAP_STRATEGIES
+from sslcore.training.recipe import Settings
+from sslcore.ui.exporting import model_download
+from sslcore.ui.gallery import Tile, gallery, selection_gallery
+from sslcore.ui.library import Album, library
+from sslcore.ui.map import COLOURINGS, MapOptions, describe_map, show_map
+from sslcore.ui.saved import describe_run, load_frame, load_run, pool_and_album, runs_of
+from sslcore.ui.text import counted, mistakes_shown, plain, show_activity
+from sslcore.ui.train.controls import MODE_NAMES, start
+from sslcore.ui.train.readings import detail_charts, scores
+from sslcore.ui.train.welcome import method_card, welcome
+from sslcore.workspace.frames import Frame
+from sslcore.workspace.project import Project
+from sslcore.workspace.run import Pool, Run, Status
+
+POLL_SECONDS = 0.5
+
+
+def show_runs(project: Project, settings: Settings) -> None:
+    runs = {run.id: run for run in runs_of(project)}
+    if not runs:
+        welcome(project, settings)
+        return
+    if st.session_state.get("run") not in runs:
+        going = [run.id for run in runs.values() if run.status in (Status.RUNNING, Status.PAUSED)]
+        st.session_state.run = next(iter(going or runs))
+    run = runs[st.session_state.run]
+    if run.has_model and ((last := load_frame(run, run.history[-1].step)) is None or last.layout.awaits_umap):
+        library().worker.complete_map(run, project)
+    is_live = _is_live(run)
+    st.fragment(_run_view, run_every=POLL_SECONDS if is_live else None)(project, runs, run.id, is_live)
+
+
+def _is_live(run: Run) -> bool:
+    return run.status.is_active or run.id in library().worker.mapping
+
+
+def _run_view(project: Project, runs: dict[str, Run], run_id: str, was_live: bool) -> None:
+    run = load_run(run_id)
+    if (
+        st.session_state.run != run_id
+        or _is_live(run) != was_live
+        or run.status.is_active != runs[run_id].status.is_active
+    ):
+        st.rerun()
+    job = library().worker.jobs.get(run_id)
+    _status_bar(run, job, runs)
+    with st.container():
+        if run.error:
+            st.error(f"This run failed. {plain(run.error)}", icon=":material/error:")
+        for alert in run.alerts:
+            st.warning(plain(alert), icon=":material/warning:")
+
+    steps = [reading.step for reading in run.history]
+    replayed = st.session_state.get(f"replay-{run_id}")
+    reading = run.history[steps.index(replayed) if replayed in steps else -1] if steps else None
+    frame = reading and load_frame(run, reading.step)
+    if reading is None or frame is None:
+        if _is_live(run):
+            st.skeleton(height=420)
+        return
+
+    pool, album = pool_and_album(run.folder, project)
+    key = f"map-{run_id}"
+    left, right = st.columns([5, 3], gap="medium")
+    with left:
+        show_map(frame, run.classes, pool.truth[frame.rows], album, key, _map_options())
+        st.caption(describe_map(frame, len(pool.truth)))
+        _replay_slider(run, steps)
+    with right:
+        scores(run, reading)
+        with st.container(border=True):
+            if not selection_gallery(frame, run.classes, album, key):
+                _picks(project, run, job, frame, pool, album)
+    detail_charts(run, reading, frame)
+    with st.expander("About this method"):
+        method_card(run.recipe.method)
+
+
+def _status_bar(run: Run, job: Job | None, runs: dict[str, Run]) -> None:
+    left, right = st.columns([5, 3], gap="medium", vertical_alignment="center")
+    with left, st.container(horizontal=True, vertical_alignment="center"):
+        if job:
+            _job_controls(job)
+        else:
+            ending = (
+                run.status.value.capitalize()
+                + f" after {run.train_seconds:.1f} s of training" * run.has_model
+            )
+            st.markdown(f"**{ending}** · {_setting(run)}", width="stretch")
+    with right, st.container(horizontal=True, vertical_alignment="center"):
+        st.session_state.run_select = run.id
+        st.selectbox(
+            "Run", list(runs), key="run_select", label_visibility="collapsed",
+            format_func=lambda each: describe_run(runs[each]),
+            on_change=lambda: st.session_state.update(run=st.session_state.run_select),
+        )  # fmt: skip
+        if not run.status.is_active:
+            with st.popover("More"), mistakes_shown():
+                if run.has_model:
+                    model_download(run)
+                if st.button("Delete this run", icon=":material/delete:"):
+                    run.delete()
+                    st.rerun()
+
+
+def _job_controls(job: Job) -> None:
+    worker = library().worker
+    with st.container():
+        if job.run.status == Status.QUEUED:
+            ahead = sum(
+                each < job.run.id or other.run.status != Status.QUEUED
+                for each, other in list(worker.jobs.items())
+            )
+            st.progress(0.0, f"Queued behind {counted(ahead, 'run')}")
+        else:
+            activity = job.clock.activity
+            shown = activity._replace(name="Paused", seconds_left=None) if job.is_paused else activity
+            show_activity(shown, suffix=_setting(job.run))
+    label, icon = ("Resume", "play_arrow") if job.is_paused else ("Pause", "pause")
+    st.button(label, key="pause", icon=f":material/{icon}:", on_click=job.pause, args=(not job.is_paused,))
+    st.button("Stop", icon=":material/stop:", on_click=worker.stop, args=(job,), disabled=job.is_stopping)
+
+
+def _setting(run: Run) -> str:
+    device = torch.device(run.recipe.device)
+    where = describe_device(device) if device.type == "cpu" or torch.accelerator.is_available() else "GPU"
+    return f"{MODE_NAMES[run.recipe.mode].lower()} on the {where}"
+
+
+def _map_options() -> MapOptions:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        colouring = st.segmented_control(
+            "Colour by",
+            COLOURINGS,
+            default=COLOURINGS[0],
+            required=True,
+            key="colouring",
+            label_visibility="collapsed",
+        )
+        boundary = st.toggle("Boundary", True)
+        graph = st.toggle("Graph")
+    return MapOptions(colouring, boundary, graph, st.session_state.get("map_strategy", MAP_STRATEGIES[0]))
+
+
+def _replay_slider(run: Run, steps: list[int]) -> None:
+    if not run.status.is_active and len(steps) > 1:
+        st.select_slider(
+            "Replay the run", steps, steps[-1], lambda step: f"step {step:,}", key=f"replay-{run.id}"
+        )
+
+
+def _picks(project: Project, run: Run, job: Job | None, frame: Frame, pool: Pool, album: Album) -> None:
+    with st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"):
+        st.markdown("**Label these next**")
+        strategy = st.segmented_control(
+            "Strategy", MAP_STRATEGIES, default=MAP_STRATEGIES[0], required=True, key="map_strategy",
+            label_visibility="collapsed", persist_state="session",
+        )  # fmt: skip
+    picks = frame.picks[strategy]
+    tiles = (
+        Tile(frame.rows[p.row], f"{n}. {p.reason}", frame.predictions[p.row]) for n, p in enumerate(picks, 1)
+    )
+    gallery(album, tiles, "rows")
+    rows = [int(row) for row in frame.rows[[each.row for each in picks]] if pool.truth[row] != UNLABELLED]
+    if not picks:
+        st.caption("Every image has a label already.")
+    elif not rows:
+        st.page_link(
+            "pages/annotate.py", label="Nobody has labelled these yet: annotate", icon=":material/edit_note:"
+        )
+    elif job:
+        st.button("Reveal these labels", icon=":material/visibility:", on_click=job.reveal, args=(rows,),
+                  help="The running model and its baseline get the hidden labels, and they count in the budget.")  # fmt: skip
+    elif not run.status.is_active:
+        st.button("Reveal these labels", icon=":material/visibility:", on_click=_train_again, args=(project, run, pool, rows),
+                  help="This run has ended, so a new one starts with its labels and these.")  # fmt: skip
+
+
+def _train_again(project: Project, run: Run, pool: Pool, rows: list[int]) -> None:
+    revealed = pool.labels != UNLABELLED
+    revealed[rows + [row for _, earlier in run.reveals for row in earlier]] = True
+    with mistakes_shown(as_toast=True):
+        start(
+            Job(project, replace(run.recipe.settings(), budget=0), also_reveal=pool.paths[revealed].tolist())
+        )

@@ -1,0 +1,207 @@
+"""A saved run: one folder that holds its recipe, progress, frames and model."""
+
+import json
+import secrets
+import shutil
+from dataclasses import asdict, dataclass, field, fields
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from sslcore.diagnostics.review import Outcome
+from sslcore.errors import UserError
+from sslcore.files import staged
+from sslcore.training.recipe import Recipe
+from sslcore.workspace.home import Workspace
+
+MOST_FRAMES = 120
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    PAUSED = "paused"
+    FINISHED = "finished"
+    STOPPED = "stopped"
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"  # its process ended first
+
+    @property
+    def is_active(self) -> bool:
+        return self in (Status.QUEUED, Status.RUNNING, Status.PAUSED)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The figures at one step. Before the end, they come from the samples that the live view uses."""
+
+    step: int
+    labels: int
+    test_size: int
+    accuracy: float | None
+    baseline_accuracy: float | None
+    class_accuracy: list[float | None]
+    losses: dict[str, float]
+    watched: dict[str, Any]
+    coverage: float | None
+    precision: float | None
+    class_coverage: list[float | None]
+    class_precision: list[float | None]
+    class_counts: list[int]
+
+
+class Pool(NamedTuple):
+    """The images that a run trained on, as they were when it started."""
+
+    paths: np.ndarray
+    digests: np.ndarray
+    copies: np.ndarray
+    truth: np.ndarray  # hidden labels included
+    labels: np.ndarray  # those revealed at the start
+
+
+@dataclass
+class Run:
+    folder: Path
+    source: str
+    folder_classes: bool | None
+    label_file: str | None
+    classes: list[str]
+    recipe: Recipe
+    budget: int  # labels used, counting those revealed on the way
+    uses_held_out: bool
+    status: Status = Status.QUEUED
+    error: str | None = None
+    train_seconds: float = 0.0
+    reveals: list[tuple[int, list[int]]] = field(default_factory=list)  # (step, pool rows)
+    history: list[Reading] = field(default_factory=list)
+    alerts: list[str] = field(default_factory=list)
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def model_file(self) -> Path:
+        return self.folder / "model.safetensors"
+
+    @property
+    def has_model(self) -> bool:
+        return self.status in (Status.FINISHED, Status.STOPPED) and self.model_file.exists()
+
+    @property
+    def accuracy(self) -> float | None:
+        return self.history[-1].accuracy if self.has_model else None
+
+    @property
+    def baseline_accuracy(self) -> float | None:
+        return self.history[-1].baseline_accuracy if self.has_model else None
+
+    def summary(self) -> dict[str, Any]:
+        backbone = self.recipe.architecture.backbone
+        return {
+            "run": self.id,
+            "status": self.status.value,
+            "data": self.source,
+            "method": self.recipe.method,
+            "mode": self.recipe.mode,
+            "pretrained_backbone": backbone.name if backbone else None,
+            "budget": self.budget,
+            "seed": self.recipe.seed,
+            "accuracy": self.accuracy,
+            "baseline_accuracy": self.baseline_accuracy,
+            "test_size": self.history[-1].test_size if self.has_model else 0,
+            "train_seconds": round(self.train_seconds, 3),
+        }
+
+    def require_model(self) -> None:
+        if not self.has_model:
+            raise UserError(f"Run {self.id} has no model: it is {self.status}.")
+
+    def save(self) -> None:
+        record = asdict(self)
+        del record["folder"]
+        with staged(self.folder / "run.json") as partial:
+            partial.write_text(json.dumps(record))
+
+    def add_reading(self, reading: Reading) -> None:
+        """Past MOST_FRAMES, the most crowded moment is dropped, so that a long run's frames stay bounded."""
+        history = [*(each for each in self.history if each.step != reading.step), reading]
+        if len(history) > MOST_FRAMES:
+            steps = np.array([each.step for each in history])
+            dropped = history.pop(1 + int((steps[2:] - steps[:-2]).argmin()))
+            self.frame_file(dropped.step).unlink(missing_ok=True)
+        self.history = history
+
+    def frame_file(self, step: int) -> Path:
+        return self.folder / "frames" / f"{step}.npz"
+
+    def save_arrays(self, name: str, **arrays: Any) -> None:
+        with staged(self.folder / f"{name}.npz") as partial:
+            np.savez(partial, **arrays)
+
+    def arrays(self, name: str) -> dict[str, np.ndarray]:
+        with np.load(self.folder / f"{name}.npz") as arrays:
+            return dict(arrays)
+
+    def pool(self) -> Pool:
+        return Pool(**self.arrays("pool"))
+
+    def outcome(self) -> Outcome:
+        self.require_model()
+        arrays = self.arrays("pool") | self.arrays("outcome")
+        return Outcome(self.classes, **{each.name: arrays[each.name] for each in fields(Outcome)[1:]})
+
+    def delete(self) -> None:
+        if self.status.is_active:
+            raise UserError(f"Run {self.id} is still going. Stop it first.")
+        shutil.rmtree(self.folder)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        # The lock comes first: a run writes its last status before letting go.
+        is_owned = _is_owned(folder)
+        record = json.loads((folder / "run.json").read_text())
+        status = Status(record["status"])
+        record["status"] = Status.INTERRUPTED if status.is_active and not is_owned else status
+        record["recipe"] = Recipe.from_json(record["recipe"])
+        record["history"] = [Reading(**reading) for reading in record["history"]]
+        return cls(folder, **record)
+
+
+def new_run_folder(workspace: Workspace) -> Path:
+    folder = workspace.runs / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+    folder.mkdir(parents=True)
+    return folder
+
+
+def ownership(folder: Path) -> FileLock:
+    """Held by the process that trains the run. The system releases it however that process ends."""
+    return FileLock(folder / "lock", thread_local=False)
+
+
+def _is_owned(folder: Path) -> bool:
+    # Readers take turns, or one's brief test would look like an owner to another.
+    with FileLock(folder / "readers.lock"):
+        try:
+            with ownership(folder).acquire(blocking=False):
+                return False
+        except Timeout:
+            return True
+
+
+def run_ids(workspace: Workspace) -> list[str]:
+    """Newest first."""
+    started = {file.parent.name: file.stat().st_mtime_ns for file in workspace.runs.glob("*/pool.npz")}
+    ids = [name for name in started if (workspace.runs / name / "run.json").exists()]
+    return sorted(ids, key=lambda name: (name[:15], started[name]), reverse=True)
+
+
+def find_run(workspace: Workspace, run_id: str) -> Run:
+    if Path(run_id).name != run_id or not (workspace.runs / run_id / "run.json").exists():
+        raise UserError(f"There is no run {run_id!r}. `sslcore runs` lists them.")
+    return Run.load(workspace.runs / run_id)
