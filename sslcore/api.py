@@ -139,12 +139,8 @@ def pick(
         saved = open_run(run, project.workspace.home)
         network, inputs = models.load_for(saved, read, cache, progress)
         pool, (labels, classes) = inputs.subset(rows), _labels_seen_by(saved, read)
-        situation = situation_of(
-            saved.recipe, network, pool, infer(network, pool), labels, classes, read.copies[rows]
-        )
-    picks = active.pick(
-        replace(situation, metric=metric), strategy, count, chosen.seed, annotations.passed[rows]
-    )
+        situation = situation_of(saved.recipe, network, pool, infer(network, pool), labels, classes, read.copies[rows])
+    picks = active.pick(replace(situation, metric=metric), strategy, count, chosen.seed, annotations.passed[rows])
     suggestions = [Suggestion(read.paths[rows[each.row]], each.score, each.reason) for each in picks]
     return Exportable(suggestions, read, pick_records(picks, situation, rows))
 
@@ -157,9 +153,7 @@ def pick_records(picks: list[active.Pick], situation: active.Situation, pool: np
     return records
 
 
-def predict(
-    run: Run | str, images: str | Path, *, workspace: Home = None, progress: Progress = silent
-) -> Exportable:
+def predict(run: Run | str, images: str | Path, *, workspace: Home = None, progress: Progress = silent) -> Exportable:
     """A `Prediction` for each image in a folder, a zip, an .npz or a single file."""
     saved = open_run(run, workspace)
     saved.require_model()
@@ -167,9 +161,7 @@ def predict(
     read = sources.read(sources.locate(images), cache, progress)
     network, inputs = models.load_for(saved, read, cache, progress)
     records = guess_records(network, inputs, saved.classes, np.arange(len(read)), progress)
-    predictions = [
-        Prediction(read.paths[each.row], str(each.label), each.confidence or 0) for each in records
-    ]
+    predictions = [Prediction(read.paths[each.row], str(each.label), each.confidence or 0) for each in records]
     return Exportable(predictions, read, records)
 
 
@@ -226,9 +218,7 @@ def export_labels(
 def refit(run: Run | str, *, workspace: Home = None, progress: Progress = silent) -> Run:
     """Train a run's recipe again on every label, the held-out ones too. Nothing is left to score it on."""
     saved = open_run(run, workspace)
-    project = Project(
-        Workspace(saved.folder.parent.parent), saved.source, saved.folder_classes, saved.label_file
-    )
+    project = Project(Workspace(saved.folder.parent.parent), saved.source, saved.folder_classes, saved.label_file)
     return Job(project, saved.recipe.settings(), use_held_out=True).execute(progress=progress)
 
 
@@ -242,9 +232,6 @@ def _labels_seen_by(run: Run, data: Dataset) -> tuple[np.ndarray, list[str]]:
     outcome = run.outcome()
     hidden = set(outcome.digests[outcome.unlabelled & (outcome.truth != UNLABELLED)])
     hidden -= set(outcome.digests[~outcome.unlabelled])
-    names = [
-        None if digest in hidden else name
-        for digest, name in zip(data.digests, data.label_names(), strict=True)
-    ]
+    names = [None if digest in hidden else name for digest, name in zip(data.digests, data.label_names(), strict=True)]
     classes = list(dict.fromkeys([*run.classes, *data.classes]))
     return data.relabelled(names, classes).labels[data.pool], classes

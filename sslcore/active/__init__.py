@@ -73,9 +73,7 @@ def find_strategy(name: str) -> Strategy:
 
 
 @torch.no_grad()
-def pick(
-    situation: Situation, name: str, count: int, seed: int = 0, passed: np.ndarray | None = None
-) -> list[Pick]:
+def pick(situation: Situation, name: str, count: int, seed: int = 0, passed: np.ndarray | None = None) -> list[Pick]:
     """The pending picks, then exactly min(count, open images) new ones. Mask `passed` closes more images."""
     strategy = find_strategy(name)
     if strategy.needs_model and situation.model is None:
@@ -106,18 +104,15 @@ def _explain(situation: Situation, rows: np.ndarray, scores: np.ndarray, whys: l
     space, labelled, names = situation.unit_scale, situation.labelled, situation.classes
     anchors = np.concatenate([rows, labelled])
     closest_anchor = nearest(space[anchors], space, 1)[1][situation.labels == UNLABELLED, 0]
-    stands_for = np.bincount(closest_anchor, minlength=len(anchors)).clip(1)
-    closest = (
-        labelled[nearest(space[labelled], space[rows], 3)[1]] if len(labelled) else np.empty((len(rows), 0))
-    )
+    stands_for = np.bincount(closest_anchor, minlength=len(anchors))
+    stands_for = np.rint(stands_for * (situation.sampled_from or len(space)) / len(space)).astype(int).clip(1)
+    closest = labelled[nearest(space[labelled], space[rows], 3)[1]] if len(labelled) else np.empty((len(rows), 0))
 
     picks = []
     for position, row in enumerate(rows.tolist()):
         sentences = [whys[position]]
         if situation.model is not None:
-            (best, second), (first, other) = (
-                each.tolist() for each in situation.model.probabilities[row].topk(2)
-            )
+            (best, second), (first, other) = (each.tolist() for each in situation.model.probabilities[row].topk(2))
             sentences.append(
                 f"Torn between {names[first]} ({best:.0%}) and {names[other]} ({second:.0%})"
                 if second > TORN_ABOVE
@@ -128,7 +123,5 @@ def _explain(situation: Situation, rows: np.ndarray, scores: np.ndarray, whys: l
         sentences.append(
             f"Stands for {stands_for[position]:,} unlabelled image{'s' * (stands_for[position] > 1).item()}"
         )
-        picks.append(
-            Pick(row, float(scores[position]), ". ".join(sentences) + ".", closest[position].tolist())
-        )
+        picks.append(Pick(row, float(scores[position]), ". ".join(sentences) + ".", closest[position].tolist()))
     return picks

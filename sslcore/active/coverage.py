@@ -70,9 +70,7 @@ def prob_cover(situation: Situation, candidates: np.ndarray, count: int, random:
 def pure_radius(situation: Situation, random: Random) -> float:
     """The largest radius at which 95% of balls hold a single k-means cluster."""
     points = situation.unit_scale[subsample(np.arange(len(situation.labels)), SAMPLE, random)]
-    clusters = torch.from_numpy(
-        k_means(points, len(situation.classes) if situation.model else 10, random.seed())
-    )
+    clusters = torch.from_numpy(k_means(points, len(situation.classes) if situation.model else 10, random.seed()))
     to_foreign = torch.cdist(points, points).masked_fill_(clusters[:, None] == clusters, 2).amin(1)
     return float(to_foreign.quantile(1 - PURITY))
 

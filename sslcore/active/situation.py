@@ -30,6 +30,7 @@ class Situation:
     copies: np.ndarray
     model: Model | None = None  # there is none until two classes have a label
     metric: str = "euclidean"  # of k-center
+    sampled_from: int | None = None  # the pool's size, if these rows are only a sample of it
     pending: list[int] = field(default_factory=list)  # picked earlier and still waiting for a label
 
     @cached_property

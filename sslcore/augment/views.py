@@ -74,9 +74,7 @@ class ImageViews(Views):
                     matrices[rows] = matrices[rows] @ warps.OPERATIONS[name](signs * magnitudes[rows])
                 else:
                     chosen, amounts = self.random.send(rows), self.random.send(magnitudes[rows])
-                    changed = colour.OPERATIONS[name](
-                        images.index_select(0, chosen), amounts.view(-1, 1, 1, 1)
-                    )
+                    changed = colour.OPERATIONS[name](images.index_select(0, chosen), amounts.view(-1, 1, 1, 1))
                     images.index_copy_(0, chosen, changed)
         return warps.warp(images, self.random.send(matrices), bends)
 

@@ -77,9 +77,7 @@ common_options = options(
     click.option("--json", "as_json", is_flag=True, help="Write one JSON value to standard output."),
 )
 feature_options = options(
-    click.option(
-        "--mode", type=click.Choice(["scratch", "frozen", "finetune"]), help="Default: follows the data."
-    ),
+    click.option("--mode", type=click.Choice(["scratch", "frozen", "finetune"]), help="Default: follows the data."),
     click.option("--backbone", metavar="NAME", help="Any timm model. Default: DINOv2-small."),
     click.option("--weights", metavar="FILE", help="Local weights for the backbone, in place of a download."),
     click.option("--resolution", type=int, help="Side of the square that the model sees, in pixels."),
@@ -95,12 +93,8 @@ def data_argument(command: Command) -> Command:
     """Takes DATA and how to read it, and hands the command an opened project."""
 
     @click.argument("data")
-    @click.option(
-        "--classes", type=click.Choice(["folders", "none"]), help="Whether first-level folders are classes."
-    )
-    @click.option(
-        "--label-file", metavar="FILE", help="Labels that came with the data, in place of folder names."
-    )
+    @click.option("--classes", type=click.Choice(["folders", "none"]), help="Whether first-level folders are classes.")
+    @click.option("--label-file", metavar="FILE", help="Labels that came with the data, in place of folder names.")
     @functools.wraps(command)
     def opened(data: str, classes: str | None, label_file: str | None, **others: Any) -> None:
         from sslcore.workspace.home import Workspace
@@ -154,9 +148,7 @@ def deliver(items: "Exportable", text: str, as_json: bool, format: str | None, o
 
 def table(rows: Sequence[Sequence[object]]) -> str:
     widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join(str(c).ljust(w) for c, w in zip(row, widths, strict=True)).rstrip() for row in rows
-    )
+    return "\n".join("  ".join(str(c).ljust(w) for c, w in zip(row, widths, strict=True)).rstrip() for row in rows)
 
 
 def percent(share: float | None) -> str:

@@ -19,14 +19,10 @@ if TYPE_CHECKING:
 def inspect(project: "Project", as_json: bool) -> None:
     """Show what was read from DATA, and what was skipped and why."""
     report = sslcore.inspect(project)
-    lines = [
-        f"{report['images']:,} images: {report['unlabelled']:,} unlabelled, {report['test_size']:,} for testing"
-    ]
+    lines = [f"{report['images']:,} images: {report['unlabelled']:,} unlabelled, {report['test_size']:,} for testing"]
     lines += table([(f"  {name}", f"{count:,}") for name, count in report["classes"].items()]).splitlines()
     if report["labels_without_image"]:
-        lines.append(
-            f"{report['labels_without_image']:,} stored labels belong to images that are gone or changed."
-        )
+        lines.append(f"{report['labels_without_image']:,} stored labels belong to images that are gone or changed.")
     show(as_json, report, "\n".join(lines))
 
 
@@ -37,9 +33,7 @@ def inspect(project: "Project", as_json: bool) -> None:
 @click.option("--budget", type=int, help="Pick as if only this many labels were known.")
 @click.option("--run", help="Pick with this run's model and labels.")
 @click.option("--seed", type=int, help="Default: 0.")
-@click.option(
-    "--metric", type=click.Choice(["euclidean", "cosine"]), help="For k-center. Default: euclidean."
-)
+@click.option("--metric", type=click.Choice(["euclidean", "cosine"]), help="For k-center. Default: euclidean.")
 @feature_options
 @common.output_options
 @common_options
@@ -47,9 +41,7 @@ def pick(project: "Project", as_json: bool, format: str | None, out: Path | None
     """Choose the images most worth labelling next."""
     picks = sslcore.pick(project, progress=progress, **given(settings))
     text = table([(each.path, each.reason) for each in picks])
-    common.deliver(
-        picks, text or "No unlabelled images are left. --budget hides labels.", as_json, format, out
-    )
+    common.deliver(picks, text or "No unlabelled images are left. --budget hides labels.", as_json, format, out)
 
 
 @click.group()
@@ -85,9 +77,7 @@ def import_labels(project: "Project", file: str, came_with_data: bool | None, as
 @data_argument
 @click.option("--format", type=common.FORMATS, default="csv", show_default=True)
 @click.option("--out", type=common.OUT, required=True)
-@click.option(
-    "--guesses", is_flag=True, help="Add the model's guesses for unlabelled images, marked as such."
-)
+@click.option("--guesses", is_flag=True, help="Add the model's guesses for unlabelled images, marked as such.")
 @click.option("--run", help="Add guesses from this run's model.")
 @feature_options
 @common_options

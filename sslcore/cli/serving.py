@@ -18,9 +18,7 @@ LOOPBACK = ("127.0.0.1", "localhost", "::1")
 @click.argument("data", required=False)
 @click.option("--port", type=click.IntRange(1, 65535), help="Default: 8501, or the next free one.")
 @click.option("--host", default=LOOPBACK[0], show_default=True, help="The address to listen on.")
-@click.option(
-    "--classes", type=click.Choice(["folders", "none"]), help="Whether first-level folders are classes."
-)
+@click.option("--classes", type=click.Choice(["folders", "none"]), help="Whether first-level folders are classes.")
 @click.option("--browser/--no-browser", default=True, help="Open a browser tab.")
 @workspace_option
 def app(data: str | None, port: int | None, host: str, classes: str | None, browser: bool) -> None:
@@ -37,9 +35,7 @@ def app(data: str | None, port: int | None, host: str, classes: str | None, brow
 
         Project(workspace, data).read_folders_as_classes(classes == "folders")
     if host not in LOOPBACK:
-        click.echo(
-            f"Warning: there is no password. Anyone who can reach {host} can read your images.", err=True
-        )
+        click.echo(f"Warning: there is no password. Anyone who can reach {host} can read your images.", err=True)
     # A wheel carries the dashboard inside the package; a checkout has it at the top.
     script = next(file for file in (PACKAGE / "dashboard/app.py", PACKAGE.parent / "app.py") if file.exists())
     flags = [f"--server.address={host}", *[f"--server.port={port}"] * bool(port)]
@@ -55,9 +51,7 @@ def prepare(as_json: bool) -> None:
     from sslcore.geometry.umap_process import UMAP
     from sslcore.networks.backbones import Backbone
 
-    click.echo(
-        "Compiling UMAP, which takes a minute or two the first time, and fetching the backbone.", err=True
-    )
+    click.echo("Compiling UMAP, which takes a minute or two the first time, and fetching the backbone.", err=True)
     UMAP.is_ready()
     try:
         has_backbone = bool(Backbone().load())

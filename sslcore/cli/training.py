@@ -30,8 +30,7 @@ def list_all(as_json: bool) -> None:
         "datasets": [{"name": name, "description": each.description} for name, each in BUILT_IN.items()],
     }
     sections = {
-        kind: [("  " + each["name"], each["description"]) for each in entries]
-        for kind, entries in listing.items()
+        kind: [("  " + each["name"], each["description"]) for each in entries] for kind, entries in listing.items()
     }
     show(
         as_json,
@@ -47,16 +46,10 @@ def list_all(as_json: bool) -> None:
 @click.option("--seed", type=int, help="Default: 0.")
 @click.option("--steps", type=int, help="Gradient steps. Default: follows the mode.")
 @click.option("--network", help="In scratch mode: cnn, mlp or wrn-28-2.")
-@click.option(
-    "--flip/--no-flip", default=None, help="Mirror images at random. Default: only when fine-tuning."
-)
+@click.option("--flip/--no-flip", default=None, help="Mirror images at random. Default: only when fine-tuning.")
 @click.option("--strength", type=float, help="Of the strong augmentation, from 0 to 1. Default: 0.5.")
-@click.option(
-    "--set", "assignments", multiple=True, metavar="NAME=VALUE", help="Set a parameter of the method."
-)
-@click.option(
-    "--use-held-out", is_flag=True, help="Also train on the test labels, leaving none to score with."
-)
+@click.option("--set", "assignments", multiple=True, metavar="NAME=VALUE", help="Set a parameter of the method.")
+@click.option("--use-held-out", is_flag=True, help="Also train on the test labels, leaving none to score with.")
 @common.feature_options
 @common_options
 def train(project: "Project", assignments: tuple[str, ...], as_json: bool, **settings: Any) -> None:
@@ -69,13 +62,9 @@ def train(project: "Project", assignments: tuple[str, ...], as_json: bool, **set
 
 def show_result(run: "Run", as_json: bool) -> None:
     result = run.summary()
-    lines = [
-        f"Run {run.id}: {run.recipe.method}, {run.budget:,} labels, {run.train_seconds:.1f} s of training"
-    ]
+    lines = [f"Run {run.id}: {run.recipe.method}, {run.budget:,} labels, {run.train_seconds:.1f} s of training"]
     if run.accuracy is None:
-        lines.append(
-            "There are no test images to score it on. A spot-check on the Annotate page provides some."
-        )
+        lines.append("There are no test images to score it on. A spot-check on the Annotate page provides some.")
     else:
         lines.append(
             f"Accuracy {percent(run.accuracy)}, labels only {percent(run.baseline_accuracy)}, "

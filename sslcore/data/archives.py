@@ -37,9 +37,7 @@ def _extract(archive: Path, target: Path, progress: Progress) -> None:
             members = source.infolist()
             room = min(MOST_BYTES, shutil.disk_usage(target).free)
             if len(members) > MOST_FILES or sum(member.file_size for member in members) > room:
-                raise UserError(
-                    f"{archive.name} unpacks to more than {MOST_FILES:,} files or {room / 2**30:.0f} GB."
-                )
+                raise UserError(f"{archive.name} unpacks to more than {MOST_FILES:,} files or {room / 2**30:.0f} GB.")
             for done, member in enumerate(members):
                 progress("Unpacking", done, len(members))
                 member.filename = _member_name(member)

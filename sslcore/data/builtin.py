@@ -59,8 +59,7 @@ def _torchvision(name: str, parts: dict[str, dict[str, Any]], downloads: Path) -
                 source = getattr(datasets, name)(str(downloads), download=True, **options)
         except (OSError, RuntimeError) as error:
             raise UserError(
-                f"Could not download {name}. Check the network, or choose digits or your own folder, "
-                "which need none."
+                f"Could not download {name}. Check the network, or choose digits or your own folder, which need none."
             ) from error
         images, labels = zip(*((np.asarray(image), label) for image, label in source), strict=True)
         arrays[f"{part}_images"], arrays[f"{part}_labels"] = np.stack(images), np.array(labels)
@@ -88,9 +87,7 @@ BUILT_IN = {
     "cifar10": _download("CIFAR10", "60,000 small photos in 10 classes", BY_FLAG),
     "cifar100": _download("CIFAR100", "60,000 small photos in 100 classes", BY_FLAG),
     "svhn": _download("SVHN", "99,000 house numbers", BY_NAME),
-    "stl10": _download(
-        "STL10", "113,000 photos, most unlabelled", BY_NAME | {"train": {"split": "train+unlabeled"}}
-    ),
+    "stl10": _download("STL10", "113,000 photos, most unlabelled", BY_NAME | {"train": {"split": "train+unlabeled"}}),
     "eurosat": _download("EuroSAT", "27,000 satellite tiles", {"train": {}}),
 }
 

@@ -76,9 +76,7 @@ class Dataset:
         if self.root is not None:
             file = self.root / self.paths[row]
             picture = decode(file, side)
-            if (
-                file_stamp(file) != self.stamps[self.paths[row]]
-            ):  # its features would be filed under the old hash
+            if file_stamp(file) != self.stamps[self.paths[row]]:  # its features would be filed under the old hash
                 raise UserError(f"{file} changed after it was read. Open the data again.")
             return picture
         assert self.array is not None and not self.is_vectors
@@ -95,9 +93,7 @@ def natural_order(names: Iterable[str]) -> list[str]:
     return sorted(set(names), key=key)
 
 
-def encode_labels(
-    names: Sequence[str | None], classes: Sequence[str] | None = None
-) -> tuple[list[str], np.ndarray]:
+def encode_labels(names: Sequence[str | None], classes: Sequence[str] | None = None) -> tuple[list[str], np.ndarray]:
     classes = natural_order(name for name in names if name is not None) if classes is None else list(classes)
     index = {name: position for position, name in enumerate(classes)}
     return classes, np.array([UNLABELLED if name is None else index[name] for name in names], dtype=np.int64)

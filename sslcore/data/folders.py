@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -41,9 +42,7 @@ class Scan(NamedTuple):
     look: bytes
 
 
-def read_folder(
-    root: Path, cache: Path, progress: Progress = silent, only: Sequence[str] | None = None
-) -> Dataset:
+def read_folder(root: Path, cache: Path, progress: Progress = silent, only: Sequence[str] | None = None) -> Dataset:
     """Every readable image below `root`, or the paths in `only`, labelled by first-level folder."""
     stamps, skipped = ({path: file_stamp(root / path) for path in only}, []) if only else stamp_images(root)
     scans, damaged = _scan_all(root, stamps, Cache(cache / "scans.sqlite"), progress)
@@ -132,9 +131,7 @@ def _scan_all(
                     damaged.append(Skipped(path, result.reason))
             cache.put(fresh)
             known |= fresh
-    scans = {
-        path: Scan(*SCAN_RECORD.unpack(known[stamp])) for path, stamp in stamps.items() if stamp in known
-    }
+    scans = {path: Scan(*SCAN_RECORD.unpack(known[stamp])) for path, stamp in stamps.items() if stamp in known}
     return scans, damaged
 
 
@@ -152,14 +149,16 @@ def _scan(file: Path) -> Scan | UnreadableImage:
 
 def _parts_and_classes(paths: list[str]) -> tuple[list[str], list[str | None]]:
     folders = [unicodedata.normalize("NFC", path).split("/")[:-1] for path in paths]
-    named_parts = [(PARTS.get(chain[0].casefold()), len(chain)) for chain in folders if chain]
-    # A lone "test" folder of images beside "cats" and "dogs" is a class like them.
-    is_split = any(part == "train" or (part and depth > 1) for part, depth in named_parts)
+    tops = {(chain[0].casefold(), len(chain) > 1) for chain in folders if chain}
+    # A "train" folder of images beside "bus" and "car" is a class like them.
+    is_split = any(top in PARTS and has_folders for top, has_folders in tops) or all(
+        top in PARTS or top in NO_CLASS for top, _ in tops
+    )
     parts, names = [], []
     for chain in folders:
         part = PARTS.get(chain[0].casefold()) if is_split and chain else None
         inner = chain[1:] if part else chain
         parts.append(part or "train")
         has_class = inner and inner[0].strip().casefold() not in NO_CLASS
-        names.append(inner[0].strip() or None if has_class else None)
+        names.append(unquote(inner[0]).strip() or None if has_class else None)  # exports escape "a/b" as "a%2Fb"
     return parts, names

@@ -26,10 +26,7 @@ def units_of(data: Dataset, groups: Mapping[str, str]) -> np.ndarray:
     _, first_rows, copy = np.unique(data.copies, return_index=True, return_inverse=True)
     leaders: dict[str, int] = {}
     rows = np.arange(len(data))
-    mates = [
-        leaders.setdefault(groups[path], row) if path in groups else row
-        for row, path in enumerate(data.paths)
-    ]
+    mates = [leaders.setdefault(groups[path], row) if path in groups else row for row, path in enumerate(data.paths)]
     return components(len(data), np.tile(rows, 2), np.concatenate([first_rows[copy], mates]))
 
 
@@ -64,9 +61,7 @@ def copies_across_split(data: Dataset) -> list[tuple[str, str]]:
     """Pairs of a test image and its copy in the pool. Only a split that the user made can have any."""
     trained = {data.copies[row]: row for row in data.pool}
     return [
-        (data.paths[row], data.paths[trained[data.copies[row]]])
-        for row in data.test
-        if data.copies[row] in trained
+        (data.paths[row], data.paths[trained[data.copies[row]]]) for row in data.test if data.copies[row] in trained
     ]
 
 
@@ -76,9 +71,7 @@ def apply_budget(labels: np.ndarray, budget: int | None, seed: int) -> np.ndarra
         return labels.copy()
     known = np.flatnonzero(labels != UNLABELLED)
     if not 0 <= budget <= len(known):
-        raise UserError(
-            f"The budget is {budget:,}, but there are {len(known):,} training labels to draw from."
-        )
+        raise UserError(f"The budget is {budget:,}, but there are {len(known):,} training labels to draw from.")
     shuffled = np.random.default_rng(seed).permutation(known)
     turn = np.empty(len(shuffled), dtype=int)
     for label in np.unique(labels[known]):

@@ -74,10 +74,7 @@ def calibration(confidence: np.ndarray, right: np.ndarray, bins: int = 10) -> tu
     """Rows of (mean confidence, share right, count) for the bins in use, and the expected calibration error."""
     confidence, right = confidence[~np.isnan(right)], right[~np.isnan(right)]
     which = np.minimum((confidence * bins).astype(int), bins - 1)
-    rows = [
-        (confidence[which == b].mean(), right[which == b].mean(), (which == b).sum())
-        for b in np.unique(which)
-    ]
+    rows = [(confidence[which == b].mean(), right[which == b].mean(), (which == b).sum()) for b in np.unique(which)]
     table = np.array(rows).reshape(-1, 3)
     return table, float(np.average(abs(table[:, 0] - table[:, 1]), weights=table[:, 2])) if rows else None
 

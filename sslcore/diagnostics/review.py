@@ -45,9 +45,7 @@ class Outcome:
     @cached_property
     def has_truth(self) -> bool:
         """Whether enough labels were hidden to measure the guesses, rather than estimate."""
-        return (self.truth[self.unlabelled] != UNLABELLED).sum() >= min(
-            FEWEST_TRUTHS, max(self.unlabelled.sum(), 1)
-        )
+        return (self.truth[self.unlabelled] != UNLABELLED).sum() >= min(FEWEST_TRUTHS, max(self.unlabelled.sum(), 1))
 
     @cached_property
     def graph(self) -> tuple[np.ndarray, np.ndarray]:

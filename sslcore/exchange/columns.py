@@ -131,9 +131,7 @@ def _read_row(row: Row, columns: Columns) -> Finding:
     if not name.strip():
         return Problem(row.where, "names no image")
     if label.startswith(SEVERAL_LABELS):
-        return Problem(
-            row.where, f"{name} has several labels: {label.removeprefix(SEVERAL_LABELS)[:-1].strip()}"
-        )
+        return Problem(row.where, f"{name} has several labels: {label.removeprefix(SEVERAL_LABELS)[:-1].strip()}")
     if is_guess and label and guess and label != guess:
         advice = "if that label is yours, set the source to human"
         return Problem(row.where, f"{name} was changed to {label!r} but is marked as a guess; {advice}")

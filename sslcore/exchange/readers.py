@@ -96,11 +96,7 @@ def _read_json(file: Path, images: ImageNames) -> list[Finding]:
         raise UserError(f"it is not valid JSON ({error}). JSON Lines needs the ending .jsonl") from error
     try:
         if isinstance(content, dict) and isinstance(content.get("labels"), dict):
-            return [
-                _fiftyone_sample(key, content)
-                for key, value in content["labels"].items()
-                if value is not None
-            ]
+            return [_fiftyone_sample(key, content) for key, value in content["labels"].items() if value is not None]
         items = content if isinstance(content, list) else [content]
         if all(isinstance(item, dict) and isinstance(item.get("data"), dict) for item in items):
             return [found for at, task in enumerate(items, 1) for found in _task_answers(at, task, images)]

@@ -48,9 +48,7 @@ class Projector:
             is_warm = last is not None and last.kind == "UMAP" and len(rows) < 1.5 * len(self._rows)
             start = principal_plane(embeddings) if carried is None else carried
             jitter = np.random.default_rng(0).normal(0, 1e-3, start.shape)  # duplicates must be able to part
-            points = UMAP.embed(
-                distances, neighbours, start + jitter, WARM_EPOCHS if is_warm else COLD_EPOCHS
-            )
+            points = UMAP.embed(distances, neighbours, start + jitter, WARM_EPOCHS if is_warm else COLD_EPOCHS)
         kind = "UMAP"
         if points is None or not np.isfinite(points).all():
             points, kind = principal_plane(embeddings), "PCA"

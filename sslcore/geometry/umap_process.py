@@ -34,9 +34,7 @@ class UmapProcess:
             self._settled.wait()
         return self._compiled
 
-    def embed(
-        self, distances: np.ndarray, indices: np.ndarray, start: np.ndarray, epochs: int
-    ) -> np.ndarray | None:
+    def embed(self, distances: np.ndarray, indices: np.ndarray, start: np.ndarray, epochs: int) -> np.ndarray | None:
         """A layout of the neighbour graph, refined from `start`; None if the process cannot give one now."""
         if not self.is_ready():
             return None

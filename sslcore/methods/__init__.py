@@ -13,6 +13,4 @@ def find_method(name: str) -> type[Method]:
     if name not in NAMES:
         raise UserError(f"There is no method {name!r}. Choose from: {', '.join(NAMES)}.")
     module = import_module(f"{__name__}.{name.replace('-', '_')}")
-    return next(
-        each for each in vars(module).values() if isinstance(each, type) and vars(each).get("name") == name
-    )
+    return next(each for each in vars(module).values() if isinstance(each, type) and vars(each).get("name") == name)

@@ -27,9 +27,7 @@ class PseudoLabel(Descent):
         ramp: float = param(0.4, (0, 1), "Share of the run over which that weight rises.")
 
     def loss(self, batch: Batch) -> Losses:
-        labelled, unlabelled = self.jointly(
-            self.views.strong(batch.labelled), self.views.weak(batch.unlabelled)
-        )
+        labelled, unlabelled = self.jointly(self.views.strong(batch.labelled), self.views.weak(batch.unlabelled))
         confidence, guesses = unlabelled.detach().softmax(1).max(1)
         kept = confidence >= self.params.threshold
         self.record(batch.index, guesses, kept)

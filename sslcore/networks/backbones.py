@@ -15,7 +15,7 @@ from sslcore.data.dataset import Dataset
 from sslcore.data.images import fit
 from sslcore.errors import UserError
 from sslcore.networks.classifier import Standardise
-from sslcore.networks.devices import fast_precision
+from sslcore.networks.devices import CORES, cpu_threads, fast_precision
 from sslcore.progress import Progress, silent
 from sslcore.randomness import seeded_weights
 
@@ -74,7 +74,7 @@ class Pretrained(nn.Module):
     def freeze_all_but(self, blocks: int) -> None:
         from timm.models import group_parameters
 
-        groups = group_parameters(self.model, self.model.group_matcher(coarse=False), values=True)
+        groups = group_parameters(self.model, self.model.group_matcher(coarse=False), return_values=True)
         for group in sorted(groups)[: -blocks - 1]:  # the last group is the closing norm
             for parameter in groups[group]:
                 parameter.requires_grad_(False)
@@ -96,7 +96,12 @@ def backbone_features(
         def read(row: int) -> np.ndarray:
             return fit(data.picture(row, backbone.resolution), backbone.resolution)
 
-        with ThreadPoolExecutor(os.cpu_count()) as threads, torch.inference_mode(), fast_precision(device):
+        with (
+            ThreadPoolExecutor(CORES) as threads,
+            cpu_threads(CORES),
+            torch.inference_mode(),
+            fast_precision(device),
+        ):
             upcoming = threads.map(read, batches[0])
             for number, rows in enumerate(batches):
                 progress("Computing features", number * size, len(missing))
@@ -107,6 +112,4 @@ def backbone_features(
                 fresh = {data.digests[row]: each.tobytes() for row, each in zip(rows, features, strict=True)}
                 store.put(fresh)
                 known |= fresh
-    return np.frombuffer(bytearray().join(known[key] for key in data.digests), np.float32).reshape(
-        len(data), -1
-    )
+    return np.frombuffer(bytearray().join(known[key] for key in data.digests), np.float32).reshape(len(data), -1)

@@ -1,11 +1,16 @@
 """Choosing the device and the precision that it is fast at."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 
 import torch
 
 from sslcore.errors import UserError
+
+CORES = torch.get_num_threads()
+# Small networks gain little from more threads, and stall badly when a browser takes a core from one of them.
+CORES_FOR_SMALL_WORK = max(1, min(CORES // 2, 4))
 
 
 def choose_device(name: str | None = None) -> torch.device:
@@ -21,7 +26,17 @@ def choose_device(name: str | None = None) -> torch.device:
 def describe_device(device: torch.device) -> str:
     if device.type == "cuda":
         return f"GPU ({torch.cuda.get_device_name(device)})"
-    return "Apple GPU (MPS)" if device.type == "mps" else f"CPU ({torch.get_num_threads()} threads)"
+    return "Apple GPU (MPS)" if device.type == "mps" else "CPU"
+
+
+@contextmanager
+def cpu_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 @cache

@@ -21,9 +21,7 @@ DECODE_BATCH = 256
 class Inputs:
     """uint8 images (n, side, side, channels) or float vectors; on the device, or memory-mapped when large."""
 
-    def __init__(
-        self, store: Tensor | np.memmap, device: torch.device, rows: np.ndarray | None = None
-    ) -> None:
+    def __init__(self, store: Tensor | np.memmap, device: torch.device, rows: np.ndarray | None = None) -> None:
         self._store = store
         self._rows = np.arange(len(store)) if rows is None else rows
         self.device = device

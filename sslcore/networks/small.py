@@ -39,9 +39,7 @@ def cnn(shape: Shape) -> tuple[nn.Module, int]:
 
 def mlp(shape: Shape, widths: tuple[int, ...] = (128, 128, 128)) -> tuple[nn.Module, int]:
     sizes = pairwise((math.prod(shape), *widths))
-    return nn.Sequential(*(Layer(nn.Linear(before, after, bias=False)) for before, after in sizes)), widths[
-        -1
-    ]
+    return nn.Sequential(*(Layer(nn.Linear(before, after, bias=False)) for before, after in sizes)), widths[-1]
 
 
 class Residual(nn.Module):

@@ -25,7 +25,8 @@ from sslcore.workspace.annotations import Annotations
 from sslcore.workspace.frames import Frame
 from sslcore.workspace.project import Project
 
-QUEUE_LENGTH = 24
+QUEUE_LENGTH = 48  # enough for a fast typist to outrun the model
+COMPARED_PICKS = 24
 PINNED = 5  # picks that the person can already see, which must not move under their fingers
 COMPARED = ("margin", "entropy", "k-center", "badge", "typiclust", "maxherding")
 AGREEMENT_NEIGHBOURS = 6
@@ -43,9 +44,7 @@ class State:
     strategy: str
     picks: list[Pick]
     frame: Frame | None = None
-    agreeing: dict[int, list[str]] | None = (
-        None  # per picked image: other strategies that chose it or a neighbour
-    )
+    agreeing: dict[int, list[str]] | None = None  # per picked image: other strategies that chose it or a neighbour
     curve: list[Score] | None = None
     outcome: Outcome | None = None
 
@@ -108,7 +107,8 @@ class Annotator:
             while (wanted := self._wanted()) != self._done:
                 self.error = None
                 # The most urgent stages come first, and the rest are dropped if a new label arrives.
-                for self.state in self._stages():
+                for state in self._stages():
+                    self.state = state
                     if self._wanted() != wanted:
                         break
                 else:
@@ -121,9 +121,7 @@ class Annotator:
 
     def _stages(self) -> Iterator[State]:
         if self._assessor is None:
-            self._assessor = Assessor(
-                self.project.raw, self.settings, self.project.workspace.cache, self.clock
-            )
+            self._assessor = Assessor(self.project.raw, self.settings, self.project.workspace.cache, self.clock)
             self.clock("Choosing the first images", 0, 1)
         annotations, strategy = self.project.annotations(), self.strategy
         assessment = self._assessor.assess(annotations.data)
@@ -134,9 +132,7 @@ class Annotator:
         state = State(annotations, assessment, strategy, picks)
         if (last := self.state) and last.annotations.data.classes == annotations.data.classes:
             # The slower parts stay on show until their successors are ready.
-            state = replace(
-                state, frame=last.frame, agreeing=last.agreeing, curve=last.curve, outcome=last.outcome
-            )
+            state = replace(state, frame=last.frame, agreeing=last.agreeing, curve=last.curve, outcome=last.outcome)
         yield state
         yield (state := replace(state, frame=self._draw(assessment, picks)))
         yield (state := replace(state, agreeing=_agreement(state, passed)))
@@ -162,9 +158,7 @@ class Annotator:
             return []
         data = annotations.data
         queued = self.state.annotations.data.pool[[each.row for each in self.state.picks]]
-        is_open = (
-            np.isin(queued, data.pool) & (data.labels[queued] == UNLABELLED) & ~annotations.passed[queued]
-        )
+        is_open = np.isin(queued, data.pool) & (data.labels[queued] == UNLABELLED) & ~annotations.passed[queued]
         return np.searchsorted(data.pool, queued[is_open][:PINNED]).tolist()
 
     def _draw(self, assessment: Assessment, picks: list[Pick]) -> Frame:
@@ -176,32 +170,26 @@ class Annotator:
         marks = {"next": [replace(each, row=int(np.searchsorted(rows, each.row))) for each in picks]}
         plane = Plane.of(assessment.network, assessment.pool)
         identities = assessment.data.pool[rows]
-        frame = draw_frame(
-            self._projector, 0, rows if plane else identities, shown, shown.labels, plane, marks
-        )
+        frame = draw_frame(self._projector, 0, rows if plane else identities, shown, shown.labels, plane, marks)
         return replace(frame, rows=identities)
 
 
 def _agreement(state: State, passed: np.ndarray) -> dict[int, list[str]]:
-    situation, rows = state.assessment.situation, [each.row for each in state.picks]
+    situation, rows = state.assessment.situation, [each.row for each in state.picks[:COMPARED_PICKS]]
     if not rows:
         return {}
     around = nearest(situation.embeddings, situation.embeddings[rows], AGREEMENT_NEIGHBOURS)[1]
     rows = state.annotations.data.pool[rows].tolist()
     agreeing: dict[int, list[str]] = {row: [] for row in rows}
     for name in compared_with(state.strategy, situation):
-        chosen = [each.row for each in pick(situation, name, QUEUE_LENGTH, passed=passed)]
+        chosen = [each.row for each in pick(situation, name, COMPARED_PICKS, passed=passed)]
         for row in np.array(rows)[np.isin(around, chosen).any(1)].tolist():
             agreeing[row].append(name)
     return agreeing
 
 
 def compared_with(strategy: str, situation: Situation) -> list[str]:
-    return [
-        name
-        for name in COMPARED
-        if name != strategy and (situation.model or not STRATEGIES[name].needs_model)
-    ]
+    return [name for name in COMPARED if name != strategy and (situation.model or not STRATEGIES[name].needs_model)]
 
 
 def _earlier_labels(annotations: Annotations) -> Iterator[np.ndarray]:

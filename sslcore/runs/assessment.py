@@ -81,8 +81,6 @@ class Assessor:
             with seeded_weights(0):
                 network = self.recipe.architecture.build(2, pool_sample(pool))
         seen = infer(network, pool)
-        situation = situation_of(
-            self.recipe, network, pool, seen, labels, data.classes, data.copies[data.pool]
-        )
+        situation = situation_of(self.recipe, network, pool, seen, labels, data.classes, data.copies[data.pool])
         score = Score(int((labels != UNLABELLED).sum()), accuracies[0], accuracies[1], len(data.test))
         return Assessment(data, network, pool, situation, score)

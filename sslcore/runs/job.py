@@ -71,9 +71,7 @@ class Job:
         self.cache = project.workspace.cache
         recipe, rows = plan(settings, data), data.pool
         paths, truth = np.array(data.paths)[rows], data.labels[rows]
-        labels = np.where(
-            np.isin(paths, also_reveal), truth, apply_budget(truth, settings.budget, settings.seed)
-        )
+        labels = np.where(np.isin(paths, also_reveal), truth, apply_budget(truth, settings.budget, settings.seed))
         require_labels(labels)
 
         folder = new_run_folder(project.workspace)

@@ -48,9 +48,7 @@ def draw_frame(
     if situation.model:
         confidence, predictions = (each.numpy() for each in situation.model.probabilities.max(1))
         surface = (
-            exact_surface(layout.points, plane.predict)
-            if plane
-            else approximate_surface(layout.points, predictions)
+            exact_surface(layout.points, plane.predict) if plane else approximate_surface(layout.points, predictions)
         )
     if picks is None:
         picks = {name: pick(situation, name, MAP_PICKS) for name in MAP_STRATEGIES}

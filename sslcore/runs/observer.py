@@ -96,9 +96,7 @@ class Observer:
             infer(each.predictor(), test, progress).predictions for each in (method, self.trainer.baseline)
         )
         watched = method.watch()
-        pictures = {
-            title: each for title, each in watched.items() if isinstance(each, Tensor) and each.ndim == 4
-        }
+        pictures = {title: each for title, each in watched.items() if isinstance(each, Tensor) and each.ndim == 4}
         reading = Reading(
             step=method.done,
             labels=len(method.labelled),
@@ -108,9 +106,7 @@ class Observer:
             class_accuracy=quality.class_accuracy(ours, truth, classes),
             losses=_plain(method.losses),
             watched=_plain({title: each for title, each in watched.items() if title not in pictures}),
-            **quality.pseudo_label_quality(
-                guesses[unlabelled], kept[unlabelled], right[unlabelled], classes
-            )._asdict(),
+            **quality.pseudo_label_quality(guesses[unlabelled], kept[unlabelled], right[unlabelled], classes)._asdict(),
         )
         pseudo_labels = np.where(kept, guesses, UNLABELLED)
         if self.live:
@@ -119,9 +115,7 @@ class Observer:
         self.run.add_reading(reading)
         return seen, pseudo_labels
 
-    def _draw(
-        self, rows: np.ndarray, seen: Inference, pseudo_labels: np.ndarray, pictures: dict[str, Tensor]
-    ) -> None:
+    def _draw(self, rows: np.ndarray, seen: Inference, pseudo_labels: np.ndarray, pictures: dict[str, Tensor]) -> None:
         method, run = self.trainer.method, self.run
         network, pool = method.predictor(), method.task.pool
         shown = sample_rows(method.known[rows], MOST_MAPPED)
@@ -135,12 +129,9 @@ class Observer:
             run.classes,
             self.pool.copies[rows],
         )
-        frame = draw_frame(
-            self.projector, method.done, rows, situation, pseudo_labels[shown], Plane.of(network, pool)
-        )
-        as_bytes = {
-            title: (each * 255).byte().permute(0, 2, 3, 1).cpu().numpy() for title, each in pictures.items()
-        }
+        situation = replace(situation, sampled_from=len(pool))
+        frame = draw_frame(self.projector, method.done, rows, situation, pseudo_labels[shown], Plane.of(network, pool))
+        as_bytes = {title: (each * 255).byte().permute(0, 2, 3, 1).cpu().numpy() for title, each in pictures.items()}
         replace(frame, pictures=as_bytes).save(run.frame_file(method.done))
 
     def _affordable_size(self) -> int:

@@ -79,9 +79,7 @@ class Worker:
             plane = None
             if project and project.raw.shape == (2,):
                 assert project.raw.array is not None
-                plane = Plane(
-                    network, Inputs.hold(project.raw.array[outcome.paths.astype(int)], torch.device("cpu"))
-                )
+                plane = Plane(network, Inputs.hold(project.raw.array[outcome.paths.astype(int)], torch.device("cpu")))
             situation = situation_of(
                 run.recipe,
                 network,

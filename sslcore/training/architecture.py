@@ -28,9 +28,7 @@ class Architecture:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
-        return cls(
-            fields["network"], tuple(fields["shape"]), fields["backbone"] and Backbone(**fields["backbone"])
-        )
+        return cls(fields["network"], tuple(fields["shape"]), fields["backbone"] and Backbone(**fields["backbone"]))
 
     @property
     def frozen_backbone(self) -> Backbone | None:

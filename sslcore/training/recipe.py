@@ -66,10 +66,7 @@ class Recipe:
         """Settings that give this recipe again, on the best device here and with every label."""
         built, backbone = self.architecture, self.architecture.backbone or Backbone()
         return Settings(
-            **{
-                name: getattr(self, name)
-                for name in ("method", "seed", "mode", "steps", "flip", "strength", "params")
-            },
+            **{name: getattr(self, name) for name in ("method", "seed", "mode", "steps", "flip", "strength", "params")},
             network=built.network if built.network in ENCODERS else None,
             backbone=backbone.name,
             weights=backbone.weights,
@@ -102,7 +99,7 @@ def plan(settings: Settings, data: Dataset) -> Recipe:
         raise UserError("The augmentation strength must be from 0 to 1.")
     device = choose_device(settings.device)
     on_gpu = device.type != "cpu"
-    steps = {"scratch": 500 if data.is_vectors else 1500, "frozen": 300, "finetune": 1000 if on_gpu else 100}
+    steps = {"scratch": 500 if data.is_vectors else 1200, "frozen": 300, "finetune": 1000 if on_gpu else 100}
     return Recipe(
         method=settings.method,
         params=asdict(learner.Params.resolve(mode, settings.params)),
@@ -117,9 +114,7 @@ def plan(settings: Settings, data: Dataset) -> Recipe:
     )
 
 
-def _architecture(
-    settings: Settings, data: Dataset, mode: str, learner: type[Method], on_gpu: bool
-) -> Architecture:
+def _architecture(settings: Settings, data: Dataset, mode: str, learner: type[Method], on_gpu: bool) -> Architecture:
     if settings.network and (mode != "scratch" or settings.network not in ENCODERS):
         raise UserError(f"A network is chosen only in scratch mode, from: {', '.join(ENCODERS)}.")
     if settings.resolution is not None and not 8 <= settings.resolution <= 1024:

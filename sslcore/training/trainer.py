@@ -10,6 +10,7 @@ from sslcore.errors import UserError
 from sslcore.methods.parts.base import Method, Task
 from sslcore.methods.supervised import Probe, Supervised
 from sslcore.networks.classifier import Network
+from sslcore.networks.devices import CORES, CORES_FOR_SMALL_WORK, cpu_threads
 from sslcore.networks.inputs import Inputs
 from sslcore.randomness import Random, seeded_weights
 from sslcore.training.inference import can_learn, infer, pool_sample, views_for
@@ -31,6 +32,8 @@ class Trainer:
             self.baseline = build_method(recipe, labels_only, {}, pool, labels, classes)
         self.seconds = 0.0  # spent in the method's own steps
         self._device = pool.device
+        is_small = recipe.learner.gradient_trained and recipe.architecture.network in ("cnn", "mlp", "linear")
+        self._threads = CORES_FOR_SMALL_WORK if is_small else CORES
 
     @property
     def is_finished(self) -> bool:
@@ -40,20 +43,20 @@ class Trainer:
         """Take at least one step, and go on for about `seconds`, up to step `until` or to the end."""
         method, started = self.method, time.perf_counter()
         last = min(until or method.steps, method.steps)
-        while True:
-            method.step()
-            if method.done >= last or time.perf_counter() - started > seconds:
-                break
+        with cpu_threads(self._threads):
+            while True:
+                method.step()
+                if method.done >= last or time.perf_counter() - started > seconds:
+                    break
         if self.is_finished:
             method.predictor()  # fitting a solver's head is part of its training
         if self._device.type != "cpu":
             torch.accelerator.synchronize(self._device)
         self.seconds += time.perf_counter() - started
         if not all(loss.isfinite() for loss in method.losses.values()):
-            raise UserError(
-                f"The loss became NaN by step {method.done}. Lower the learning rate or the weights."
-            )
-        self.baseline.advance_to(method.progress)
+            raise UserError(f"The loss became NaN by step {method.done}. Lower the learning rate or the weights.")
+        with cpu_threads(self._threads):
+            self.baseline.advance_to(method.progress)
 
     def relabel(self, labels: np.ndarray) -> None:
         for learner in {self.method, self.baseline}:
@@ -62,9 +65,7 @@ class Trainer:
 
 def require_labels(labels: np.ndarray) -> None:
     if not can_learn(labels):
-        raise UserError(
-            "Training needs labels in at least two classes. Raise the budget or label more images."
-        )
+        raise UserError("Training needs labels in at least two classes. Raise the budget or label more images.")
 
 
 def build_method(

@@ -10,15 +10,19 @@ from sslcore.ui.palette import FAINT, GREY, INK, METHOD, PAPER, class_colour
 from sslcore.ui.plot import Figure
 
 Values = Sequence[float | None] | np.ndarray
-SHARES = {"tickformat": ".0%", "hoverformat": ".1%"}
+SHARES = {"tickformat": ".1~%", "hoverformat": ".1%"}
 WHOLE_RANGE = SHARES | {"range": [0, 1.03]}
 MOST_TICKS = 25
 
 
-def layout(
-    x: Mapping[str, Any] | None = None, y: Mapping[str, Any] | None = None, **others: Any
-) -> dict[str, Any]:
-    axis = {"gridcolor": FAINT, "zeroline": False, "fixedrange": True, "automargin": True}
+def layout(x: Mapping[str, Any] | None = None, y: Mapping[str, Any] | None = None, **others: Any) -> dict[str, Any]:
+    axis = {
+        "gridcolor": FAINT,
+        "zeroline": False,
+        "fixedrange": True,
+        "automargin": True,
+        "ticklabelstandoff": 3,
+    }
     return {
         "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
         "xaxis": axis | {"showgrid": False} | dict(x or {}),
@@ -55,29 +59,24 @@ def against_baseline(name: str, x: Values, ours: Values, baseline: Values) -> li
     return [line(name, x, ours, METHOD), line("labels only", x, baseline, GREY, dash="dot")]
 
 
-def over_steps(
-    traces: list[dict[str, Any]], y: Mapping[str, Any] | None = None, marked: int | None = None
-) -> Figure:
+def over_steps(traces: list[dict[str, Any]], y: Mapping[str, Any] | None = None, marked: int | None = None) -> Figure:
     shapes = [] if marked is None else [rule(marked)]
-    x = titled("step") | {"rangemode": "tozero"}
+    x = {"rangemode": "tozero", "tickprefix": "step ", "showtickprefix": "first"}
     return {"data": traces, "layout": layout(x, y, shapes=shapes, showlegend=True)}
 
 
 def series(steps: Sequence[int], values: Mapping[str, Values]) -> list[dict[str, Any]]:
-    return [
-        line(name, steps, each, class_colour(number)) for number, (name, each) in enumerate(values.items())
-    ]
+    return [line(name, steps, each, class_colour(number)) for number, (name, each) in enumerate(values.items())]
 
 
 def named_ticks(names: Sequence[str]) -> dict[str, Any]:
     """By position, or Plotly would read classes such as "007" as numbers."""
     shown = range(0, len(names), -(-len(names) // MOST_TICKS) or 1)
-    return {"tickvals": list(shown), "ticktext": [escape(names[each][:18]) for each in shown]}
+    texts = [escape(names[each][:18]) for each in shown]
+    return {"tickvals": list(shown), "ticktext": texts, "ticklabeloverflow": "allow", "ticks": ""}
 
 
-def bars(
-    names: Sequence[str], values: Values, colours: Sequence[str] | str, label: str = ""
-) -> dict[str, Any]:
+def bars(names: Sequence[str], values: Values, colours: Sequence[str] | str, label: str = "") -> dict[str, Any]:
     return {
         "type": "bar",
         "name": label,
@@ -117,7 +116,11 @@ def reliability(table: np.ndarray) -> Figure:
     ideal = line("ideal", [0, 1], [0, 1], GREY, dash="dot", width=1) | {"hoverinfo": "skip"}
     sizes = 6 + 14 * np.sqrt(table[:, 2] / table[:, 2].max(initial=1))
     seen = line("right", table[:, 0], table[:, 1], METHOD)
-    seen |= {"mode": "lines+markers", "marker": {"color": METHOD, "size": sizes, "opacity": 1}}
+    seen |= {
+        "mode": "lines+markers",
+        "marker": {"color": METHOD, "size": sizes, "opacity": 1},
+        "cliponaxis": False,
+    }
     axes = layout(WHOLE_RANGE | titled("confidence"), WHOLE_RANGE | titled("share right"), showlegend=False)
     return {"data": [ideal, seen], "layout": axes}
 

@@ -20,9 +20,7 @@ FIRST_DATA = "digits"
 def chosen_source() -> str:
     if "source" not in st.session_state:
         recent = library().recent()
-        st.session_state.source = os.environ.pop("SSLCORE_APP_DATA", None) or (
-            recent[0] if recent else FIRST_DATA
-        )
+        st.session_state.source = os.environ.pop("SSLCORE_APP_DATA", None) or (recent[0] if recent else FIRST_DATA)
     return st.session_state.source
 
 
@@ -77,9 +75,7 @@ def chosen_project(recheck: bool = False) -> Project | None:
             shown_at = time.monotonic()
 
     with mistakes_shown():
-        project = library().project(
-            source, progress, recheck or st.session_state.get("checked_source") != source
-        )
+        project = library().project(source, progress, recheck or st.session_state.get("checked_source") != source)
         st.session_state.checked_source = source
         library().remember(source)
     bar.empty()

@@ -21,9 +21,7 @@ from sslcore.workspace.project import Project
 from sslcore.workspace.run import Run
 
 CONTENTS = ("People's labels", "Labels and the model's guesses", "The next picks")
-REFIT_HELP = (
-    "Train once more on every label, the held-out ones too. The result is usually better, and has no score."
-)
+REFIT_HELP = "Train once more on every label, the held-out ones too. The result is usually better, and has no score."
 
 
 def label_import(project: Project) -> None:
@@ -49,9 +47,7 @@ def label_export(annotator: Annotator) -> None:
     project = annotator.project
     has_model = annotator.state is not None and can_learn(project.data.labels[project.data.pool])
     offered = [CONTENTS[0], *[CONTENTS[1]] * has_model, *[CONTENTS[2]] * (annotator.state is not None)]
-    content = st.radio(
-        "Export", offered, help="Guesses are marked as the model's, and never come back in as labels."
-    )
+    content = st.radio("Export", offered, help="Guesses are marked as the model's, and never come back in as labels.")
     formats = [name for name in FORMATS if name == "csv" or not project.raw.is_vectors]
     format = st.selectbox("Format", formats, format_func=lambda name: f"{name}: {FORMATS[name].description}")
 
@@ -64,10 +60,11 @@ def label_export(annotator: Annotator) -> None:
             return api.pick_records(state.picks, state.assessment.situation, state.annotations.data.pool)
         data = state.annotations.data
         unlabelled = np.flatnonzero((project.data.labels == UNLABELLED) & ~state.annotations.excluded)
-        return sorted(
-            people + api.guess_records(state.assessment.network, annotator.inputs, data.classes, unlabelled)
-        )
+        return sorted(people + api.guess_records(state.assessment.network, annotator.inputs, data.classes, unlabelled))
 
+    if content == CONTENTS[1]:
+        unlabelled = int(((project.data.labels == UNLABELLED) & ~project.annotations().excluded).sum())
+        st.caption(f"With {unlabelled:,} guesses, marked as the model's.")
     st.download_button(
         "Download",
         lambda: as_download(format, project.data, records()),

@@ -30,9 +30,7 @@ def gallery(album: Album, tiles: Iterable[Tile], style: str = "tiles") -> None:
     for number, caption, label in tiles:
         picture = f'<span class="ssl-blank">#{number}</span>'
         if album.has_pictures:
-            image = (
-                f'<img src="{album.url(number)}" alt="{escape(caption) or f"Image {number}"}" loading="lazy">'
-            )
+            image = f'<img src="{album.url(number)}" alt="{escape(caption) or f"Image {number}"}" loading="lazy">'
             picture = f'<a href="{album.url(number, FULL)}" target="_blank">{image}</a>'
         words = f"<figcaption>{escape(caption)}</figcaption>" if caption else ""
         figures.append(

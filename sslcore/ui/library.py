@@ -4,6 +4,7 @@ import json
 import threading
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -56,6 +57,8 @@ class Library:
         self._opening: dict[str, threading.Lock] = {}
         self._recent_file = self.workspace.home / "recent.json"
         UMAP.is_ready()
+        # Optimisers import this on first use, which would hold up the first run or the first guesses.
+        threading.Thread(target=import_module, args=("torch._dynamo",), daemon=True).start()
 
     def project(self, source: str, progress: Progress, recheck: bool = False) -> Project:
         """With `recheck`, data that changed on disk is read again."""
@@ -73,9 +76,7 @@ class Library:
                 self._annotators[project.source] = Annotator(project)
             return self._annotators[project.source]
 
-    def album(
-        self, data: Dataset, digests: np.ndarray | None = None, paths: np.ndarray | None = None
-    ) -> Album:
+    def album(self, data: Dataset, digests: np.ndarray | None = None, paths: np.ndarray | None = None) -> Album:
         """All of `data`, or those of its images that had these digests and paths."""
         is_whole = digests is None or paths is None
         album = _album(data, None if is_whole else tuple(zip(digests.tolist(), paths.tolist(), strict=True)))  # type: ignore[union-attr]

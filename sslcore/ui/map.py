@@ -32,9 +32,7 @@ class MapOptions(NamedTuple):
     most_picks: int | None = None
 
 
-def show_map(
-    frame: Frame, classes: list[str], truth: np.ndarray, album: Album, key: str, options: MapOptions
-) -> None:
+def show_map(frame: Frame, classes: list[str], truth: np.ndarray, album: Album, key: str, options: MapOptions) -> None:
     """`truth` has an entry per point of the frame."""
     chosen = selection(key)
     selected = np.isin(frame.rows, chosen.rows)
@@ -44,12 +42,11 @@ def show_map(
 
 def describe_map(frame: Frame, pool_size: int) -> str:
     shown = counted(len(frame.rows), "image")
-    extent = (
-        f"all {shown}" if len(frame.rows) == pool_size else f"a fixed sample of {shown} out of {pool_size:,}"
-    )
+    extent = f"all {shown}" if len(frame.rows) == pool_size else f"a fixed sample of {shown} out of {pool_size:,}"
     if frame.layout.kind == "exact":
         return f"The data itself: {extent.replace('image', 'point')}, with the model's exact boundary."
     words = f"{frame.layout.kind} of {extent}" + ", while UMAP starts up" * frame.layout.awaits_umap + "."
+    words += " Diamonds have a label."
     if frame.surface and frame.surface.agreement is not None:
         words += (
             f" The boundary is approximate: it agrees with the model on {frame.surface.agreement:.1%} "
@@ -70,9 +67,7 @@ def map_figure(
     size = float(np.clip(260 / np.sqrt(len(points)), 3, 9))
     traces = []
     if options.graph:
-        traces.append(
-            _edges(points, np.arange(len(points)), neighbours[:, :GRAPH_EDGES], "rgba(140,150,168,0.4)", 0.6)
-        )
+        traces.append(_edges(points, np.arange(len(points)), neighbours[:, :GRAPH_EDGES], "rgba(140,150,168,0.4)", 0.6))
 
     def scatter(rows: np.ndarray, name: str, marker: dict[str, Any], **others: Any) -> dict[str, Any]:
         trace = {
@@ -113,9 +108,7 @@ def map_figure(
         groups = _groups(frame, classes, truth, options.colouring)
         for name, colour, members in groups:
             marker = {"size": size, "color": colour, "opacity": 0.45 if colour == GREY else 0.85}
-            traces.append(
-                scatter(np.flatnonzero(members), name, marker, showlegend=len(groups) <= MOST_IN_LEGEND)
-            )
+            traces.append(scatter(np.flatnonzero(members), name, marker, showlegend=len(groups) <= MOST_IN_LEGEND))
 
     labelled = np.flatnonzero(frame.labels != UNLABELLED)
     if len(labelled):
@@ -127,7 +120,7 @@ def map_figure(
         }
         own = [class_colour(label) for label in frame.labels[labelled].tolist()]
         if is_few or options.colouring == COLOURINGS[0]:
-            traces.append(scatter(labelled, "labelled", marker | {"color": own}))
+            traces.append(scatter(labelled, "labelled", marker | {"color": own}, showlegend=False))
     if is_click and selected.any():
         clicked = np.flatnonzero(selected)
         traces.append(_edges(points, clicked, neighbours[clicked, :NEIGHBOURS_SHOWN], INK, 1.5))
@@ -184,9 +177,7 @@ def _groups(
     return [(blank, GREY, values < 0), *groups] if (values < 0).any() else groups
 
 
-def _edges(
-    points: np.ndarray, sources: np.ndarray, targets: np.ndarray, colour: str, width: float
-) -> dict[str, Any]:
+def _edges(points: np.ndarray, sources: np.ndarray, targets: np.ndarray, colour: str, width: float) -> dict[str, Any]:
     starts, ends = points[np.repeat(sources, targets.shape[1])], points[targets.ravel()]
     path = np.stack([starts, ends, np.full_like(starts, np.nan)], 1).reshape(-1, 2)
     trace = {"type": "scattergl", "mode": "lines", "name": "edges", "x": path[:, 0], "y": path[:, 1]}

@@ -31,6 +31,7 @@ def runs_of(project: Project) -> list[Run]:
 
 def describe_run(run: Run) -> str:
     ending = percent(run.accuracy) if run.accuracy is not None else run.status.value
+    ending = "in progress" if run.status.is_active else ending
     when = f"{run.id[4:6]}-{run.id[6:8]} {run.id[9:11]}:{run.id[11:13]}:{run.id[13:15]}"
     return f"{find_method(run.recipe.method).card.title} · {counted(run.budget, 'label')} · {ending} · {when}"
 

@@ -17,7 +17,7 @@ from starlette.routing import Route
 from sslcore.errors import UserError
 
 STATIC = Path(__file__).with_name("static")
-THUMBNAIL, PREVIEW, FULL = 160, 720, 8192  # the longest side, in pixels
+THUMBNAIL, PREVIEW, FULL = 256, 1024, 8192  # the longest side, in pixels
 
 _loading = threading.Thread(target=lambda: import_module("sslcore.ui.library").library(), daemon=True)
 
@@ -63,9 +63,7 @@ def _image(request: Request) -> Response:
     kind, content = "png" if max(picture.size) <= 96 else "jpeg", io.BytesIO()
     picture.save(content, kind, quality=88)
     # An album is named after its content, so its images never change.
-    return Response(
-        content.getvalue(), media_type=f"image/{kind}", headers={"Cache-Control": "private, max-age=86400"}
-    )
+    return Response(content.getvalue(), media_type=f"image/{kind}", headers={"Cache-Control": "private, max-age=86400"})
 
 
 ROUTES = [Route("/sslcore/plotly.js", _plotly), Route("/sslcore/image/{album}/{side:int}/{row:int}", _image)]

@@ -26,9 +26,7 @@ class Frame:
     layout: Layout
     surface: Surface | None
     picks: dict[str, list[Pick]]  # by strategy; their rows count within this frame
-    pictures: dict[str, np.ndarray] = field(
-        default_factory=dict
-    )  # by title: uint8 images that a method shows
+    pictures: dict[str, np.ndarray] = field(default_factory=dict)  # by title: uint8 images that a method shows
 
     def save(self, file: Path) -> None:
         assert self.surface is not None
@@ -59,9 +57,7 @@ class Frame:
             return cls(
                 step=details["step"],
                 layout=Layout(arrays["points"], arrays["neighbours"], details["kind"]),
-                surface=Surface(
-                    arrays["extent"], arrays["regions"], arrays["strength"], details["agreement"]
-                ),
+                surface=Surface(arrays["extent"], arrays["regions"], arrays["strength"], details["agreement"]),
                 picks={name: [Pick(**pick) for pick in picks] for name, picks in details["picks"].items()},
                 pictures={title: arrays[f"arr_{index}"] for index, title in enumerate(details["pictures"])},
                 **{name: arrays[name] for name in PER_POINT},

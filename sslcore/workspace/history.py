@@ -80,9 +80,7 @@ class History:
         """This data's project: the latest one here, unless another's images have moved here."""
         if self._project is None:
             places: dict[str, list[str]] = {}
-            for source, project in database.execute(
-                "SELECT source, project FROM location ORDER BY rowid DESC"
-            ):
+            for source, project in database.execute("SELECT source, project FROM location ORDER BY rowid DESC"):
                 places.setdefault(project, []).append(source)
             here = [project for project, sources in places.items() if self._source in sources]
             self._project = next((project for project in here if self._share_here(database, project)), None)
@@ -107,7 +105,5 @@ def _still_holds(database: sqlite3.Connection, project: str, source: str) -> boo
     place = Path(source)
     if not place.is_absolute() or place.is_file():  # a built-in set, a zip or arrays
         return True
-    paths = database.execute(
-        "SELECT path FROM event WHERE project = ? AND path NOT NULL LIMIT 200", (project,)
-    )
+    paths = database.execute("SELECT path FROM event WHERE project = ? AND path NOT NULL LIMIT 200", (project,))
     return any((place / path).exists() for (path,) in paths.fetchall())

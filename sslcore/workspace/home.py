@@ -30,9 +30,7 @@ COMMIT;
 
 class Workspace:
     def __init__(self, home: str | Path | None = None) -> None:
-        chosen = (
-            home or os.environ.get("SSLCORE_HOME") or platformdirs.user_data_dir("sslcore", appauthor=False)
-        )
+        chosen = home or os.environ.get("SSLCORE_HOME") or platformdirs.user_data_dir("sslcore", appauthor=False)
         self.home = Path(chosen).expanduser().resolve()
         self.cache = self.home / "cache"
         self.runs = self.home / "runs"

@@ -78,9 +78,7 @@ class Project:
             groups: dict[str, str] = {}
             if file := self.file_labels:
                 groups = {own.paths[row]: group for row, group in file.groups.items()}
-                own = own.relabelled(
-                    [file.labels.get(row, name) for row, name in enumerate(own.label_names())]
-                )
+                own = own.relabelled([file.labels.get(row, name) for row, name in enumerate(own.label_names())])
             self._annotations = latest = replay(own, groups, events, revision)
         return latest
 
@@ -101,10 +99,7 @@ class Project:
 
         Like every change, it is on disk on return, and gives the batch that `undo` takes.
         """
-        events = [
-            self._about(image, Action.LABEL, source, class_name(name))
-            for image, name in (labels or {}).items()
-        ]
+        events = [self._about(image, Action.LABEL, source, class_name(name)) for image, name in (labels or {}).items()]
         events += [self._about(image, Action.SKIP, source) for image in skip]
         events += [self._about(image, Action.EXCLUDE, source) for image in exclude]
         return self.history.append(events, batch)

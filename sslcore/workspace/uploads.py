@@ -20,10 +20,7 @@ def store_upload(workspace: Workspace, files: Mapping[str, bytes]) -> Path:
     tops = {path.parts[0] for path in paths}
     if not is_set and (len(tops) > 1 or any(len(path.parts) == 1 for path in paths)):
         tops, paths = {"upload"}, {"upload" / path: content for path, content in paths.items()}
-    target = (
-        workspace.uploads
-        / digest(*(part for path in sorted(paths) for part in (str(path), paths[path])))[:12]
-    )
+    target = workspace.uploads / digest(*(part for path in sorted(paths) for part in (str(path), paths[path])))[:12]
     if not target.exists():
         with staged(target) as partial:
             for path, content in paths.items():

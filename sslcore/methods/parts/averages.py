@@ -20,8 +20,6 @@ def frozen_copy(network: Network) -> Network:
 @torch.no_grad()
 def follow(average: nn.Module, current: nn.Module, rate: float) -> None:
     """Move the weights of `average` towards those of `current`."""
-    pairs = [
-        (a, c) for a, c in zip(average.parameters(), current.parameters(), strict=True) if c.requires_grad
-    ]
+    pairs = [(a, c) for a, c in zip(average.parameters(), current.parameters(), strict=True) if c.requires_grad]
     averaged: list[Tensor] = [a for a, _ in pairs]
     torch._foreach_lerp_(averaged, [c for _, c in pairs], rate)

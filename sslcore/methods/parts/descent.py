@@ -71,9 +71,7 @@ class Descent(Method):
     def draw_batch(self) -> Batch:
         pool, draw = self.task.pool, self.random.host.choice
         labelled = draw(self.labelled, self.params.batch_size)
-        unlabelled = draw(
-            len(pool), min(getattr(self.params, "unlabelled_batch", 0), len(pool)), replace=False
-        )
+        unlabelled = draw(len(pool), min(getattr(self.params, "unlabelled_batch", 0), len(pool)), replace=False)
         targets, index = self.random.send(self.known[labelled]), self.random.send(unlabelled)
         return Batch(pool.take(labelled), targets, pool.take(unlabelled), index)
 

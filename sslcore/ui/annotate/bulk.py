@@ -45,9 +45,7 @@ def grid(project: Project, state: State) -> None:
             st.form_submit_button(
                 "Save these labels", type="primary", on_click=_save_grid, args=(project, batch, batch_key)
             )
-            st.caption(
-                "The model's guesses are filled in. Correct the wrong ones; hover for why each was picked."
-            )
+            st.caption("The model's guesses are filled in. Correct the wrong ones; hover for why each was picked.")
     undo_button(project, "grid")
 
 
@@ -79,15 +77,11 @@ def lasso(project: Project, state: State) -> None:
         st.caption(describe_map(frame, len(state.annotations.data.pool)))
     with right:
         rows = np.intersect1d(selection(key).rows, np.flatnonzero(still_open(now))).astype(int).tolist()
-        name = st.selectbox(
-            "Class", now.data.classes, None, accept_new_options=True, placeholder="Choose or type"
-        )
+        name = st.selectbox("Class", now.data.classes, None, accept_new_options=True, placeholder="Choose or type")
 
         def save() -> None:
             confirmation = f"Labelled {counted(len(rows), 'image')} as {name}."
-            change(
-                project, confirmation, lambda: project.mark(dict.fromkeys(rows, str(name)), source="lasso")
-            )
+            change(project, confirmation, lambda: project.mark(dict.fromkeys(rows, str(name)), source="lasso"))
             clear_selection(key)
 
         with st.container(horizontal=True):

@@ -40,14 +40,10 @@ def keyboard(annotator: Annotator, state: State | None, is_spot_check: bool) -> 
     data = {
         "queue": [_item(offer, album, annotator) for offer in queue],
         "queueName": source if is_spot_check or state is None else state.strategy,
-        "classes": [
-            {"name": name, "colour": class_colour(label)} for label, name in enumerate(now.data.classes)
-        ],
+        "classes": [{"name": name, "colour": class_colour(label)} for label, name in enumerate(now.data.classes)],
         "saved": saved,
         "status": status + " The model is catching up." * (not is_current),
-        "emptyText": "No images are left to label."
-        if is_current or is_spot_check
-        else "Choosing the next images…",
+        "emptyText": "No images are left to label." if is_current or is_spot_check else "Choosing the next images…",
     }
     _component(key=key, data=data, on_actions_change=lambda: _save(annotator, key, source))
 

@@ -60,9 +60,7 @@ def quality(state: State, backbone: str | None) -> None:
     low, high = wilson_interval(score.accuracy, score.test_size)
     with st.container(horizontal=True):
         st.metric("Accuracy", percent(score.accuracy, 0))
-        st.metric(
-            "Labels only", percent(score.baseline_accuracy, 0), help="A logistic probe on the same features."
-        )
+        st.metric("Labels only", percent(score.baseline_accuracy, 0), help="A logistic probe on the same features.")
     kind = "test" if state.annotations.has_own_test_set else "spot-checked"
     st.caption(
         f"Between {low:.0%} and {high:.0%} (95% interval), from {counted(score.test_size, f'{kind} image')}."
@@ -80,9 +78,7 @@ def worth_more(curve: list[Score]) -> str:
     last = curve[-1]
     half = min(curve[:-1], key=lambda each: abs(each.labels - last.labels / 2))
     gain = (last.accuracy or 0) - (half.accuracy or 0)
-    change = (
-        f"Going from {half.labels:,} to {last.labels:,} labels changed accuracy by {100 * gain:+.0f} points"
-    )
+    change = f"Going from {half.labels:,} to {last.labels:,} labels changed accuracy by {100 * gain:+.0f} points"
     if abs(gain) * last.test_size < 3 and last.test_size < 100:
         return f"{change}, which so few checked images cannot tell from chance."
     return f"{change}, so more labels " + ("should still pay." if gain > 0.02 else "may add little.")

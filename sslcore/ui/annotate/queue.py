@@ -30,10 +30,6 @@ def offers(state: State, now: Annotations) -> list[Offer]:
             agreeing = (state.agreeing or {}).get(pool[pick.row])
             reason = pick.reason + (f" Also favoured by {', '.join(agreeing)}." if agreeing else "")
             labelled = [(row, data.labels[row]) for row in pool[pick.nearest_labelled].tolist()]
-            nearest = [
-                (row, int(label), data.classes[label]) for row, label in labelled if label != UNLABELLED
-            ]
-            found.append(
-                Offer(int(pool[pick.row]), reason, guess if guess in data.classes else None, nearest)
-            )
+            nearest = [(row, int(label), data.classes[label]) for row, label in labelled if label != UNLABELLED]
+            found.append(Offer(int(pool[pick.row]), reason, guess if guess in data.classes else None, nearest))
     return found

@@ -26,7 +26,7 @@ def annotate_bar(annotator: Annotator) -> str:
         on_change=lambda: setattr(annotator, "strategy", st.session_state.strategy),
         help="\n".join(f"- **{name}**: {each.description}" for name, each in STRATEGIES.items()),
     )  # fmt: skip
-    way = st.segmented_control("Label by", ways, default=ways[0], required=True, key=f"way-{len(ways)}")
+    way = st.segmented_control("Label by", ways, default=ways[0], required=True, size="large", key=f"way-{len(ways)}")
     with st.popover("Classes", icon=":material/label:", key="classes-menu", on_change="rerun"):
         panels.class_editor(project)
     with st.popover("Import", icon=":material/upload:"):

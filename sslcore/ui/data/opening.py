@@ -24,16 +24,10 @@ def open_panel(project: Project | None) -> None:
         st.markdown("**Open your own**")
         with st.form("open-path", border=False):
             st.text_input("Path of a folder, zip or .npz", key="path", placeholder="~/Pictures/birds")
-            st.form_submit_button(
-                "Open", type="primary", on_click=lambda: choose_source(st.session_state.path)
-            )
+            st.form_submit_button("Open", type="primary", on_click=lambda: choose_source(st.session_state.path))
         turn = st.session_state.get("uploads", 0)
-        files = st.file_uploader(
-            "Or upload images, a zip or an .npz", accept_multiple_files=True, key=f"files-{turn}"
-        )
-        files += st.file_uploader(
-            "Or upload a folder", accept_multiple_files="directory", key=f"folder-{turn}"
-        )
+        files = st.file_uploader("Or upload images, a zip or an .npz", accept_multiple_files=True, key=f"files-{turn}")
+        files += st.file_uploader("Or upload a folder", accept_multiple_files="directory", key=f"folder-{turn}")
         if files and st.button(f"Open the {len(files):,} uploaded", type="primary"):
             with mistakes_shown():
                 names = _distinct([file.name for file in files])

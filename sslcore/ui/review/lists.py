@@ -48,9 +48,7 @@ REVIEWS = (
         "Doubtful labels",
         "Given labels that the neighbours outvote. Some are wrong, and some are only hard examples.",
         Outcome.doubtful_labels,
-        lambda o, row: (
-            f"Labelled {o.classes[o.labels[row]]}; neighbours say {o.classes[o.votes[row].argmax()]}"
-        ),
+        lambda o, row: f"Labelled {o.classes[o.labels[row]]}; neighbours say {o.classes[o.votes[row].argmax()]}",
     ),
     Review(
         "Near-duplicates",

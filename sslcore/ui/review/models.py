@@ -50,12 +50,8 @@ def outcome_of_choice(project: Project, run: Run | None) -> Outcome | None:
     if state is None or state.outcome is None:
         return None
     outcome, score = state.outcome, state.assessment.score
-    found = alerts(
-        outcome.predictions, outcome.labels, outcome.classes, None, score.accuracy, score.baseline_accuracy
-    )
-    scored = counted(
-        score.test_size, "test image" if state.annotations.has_own_test_set else "spot-checked image"
-    )
+    found = alerts(outcome.predictions, outcome.labels, outcome.classes, None, score.accuracy, score.baseline_accuracy)
+    scored = counted(score.test_size, "test image" if state.annotations.has_own_test_set else "spot-checked image")
     _show_verdict(found, score.accuracy, score.baseline_accuracy, scored, annotator.backbone)
     return outcome
 

@@ -86,33 +86,21 @@ def _advanced(data: Dataset, method: str, scope: str) -> dict[str, Any]:
         chosen["seed"] = st.number_input("Seed", 0, value=0, width=160)
         if learner.gradient_trained:
             chosen["steps"] = st.number_input("Steps", 1, value=None, placeholder="automatic", width=160)
-            chosen["strength"] = st.slider(
-                "Augmentation strength", 0.0, 1.0, Settings.strength, 0.05, width=160
-            )
+            chosen["strength"] = st.slider("Augmentation strength", 0.0, 1.0, Settings.strength, 0.05, width=160)
         if not data.is_vectors:
-            chosen["resolution"] = st.number_input(
-                "Resolution", 8, 1024, None, placeholder="automatic", width=160
-            )
+            chosen["resolution"] = st.number_input("Resolution", 8, 1024, None, placeholder="automatic", width=160)
             if mode != "scratch":
-                chosen["backbone"] = st.text_input(
-                    "Backbone (a timm name)", DEFAULT_BACKBONE, width=335
-                ).strip()
-                chosen["weights"] = st.text_input(
-                    "Local weights file", placeholder="download", width=510
-                ).strip()
+                chosen["backbone"] = st.text_input("Backbone (a timm name)", DEFAULT_BACKBONE, width=335).strip()
+                chosen["weights"] = st.text_input("Local weights file", placeholder="download", width=510).strip()
             elif learner.gradient_trained:
                 chosen["network"] = st.selectbox("Network", list(ENCODERS), width=160)
             if mode != "frozen" and learner.gradient_trained:
                 warning = "Only if a mirror image keeps its class: a flip turns b into d."
-                chosen["flip"] = st.toggle(
-                    "Mirror images", mode == "finetune", key=f"flip-{mode}", help=warning
-                )
+                chosen["flip"] = st.toggle("Mirror images", mode == "finetune", key=f"flip-{mode}", help=warning)
     st.markdown(f"**{find_method(method).card.title}**")
     with st.container(horizontal=True, width=520):
         declared = learner.Params.declared().items()
-        chosen["params"] = {
-            name: _param_input(name, each, mode, f"{method}-{mode}-{name}") for name, each in declared
-        }
+        chosen["params"] = {name: _param_input(name, each, mode, f"{method}-{mode}-{name}") for name, each in declared}
     return chosen
 
 

@@ -15,18 +15,17 @@ from sslcore.workspace.run import Reading, Run
 
 def scores(run: Run, reading: Reading) -> None:
     ours, baseline = reading.accuracy, reading.baseline_accuracy
-    gain = None if ours is None or baseline is None else f"{100 * (ours - baseline):+.1f} points"
     with st.container(horizontal=True):
-        st.metric("Accuracy", percent(ours), gain)
-        st.metric(
-            "Labels only", percent(baseline), help="The same model and labels, without the unlabelled images."
-        )
+        st.metric("Accuracy", percent(ours))
+        st.metric("Labels only", percent(baseline), help="The same model and labels, without the unlabelled images.")
         st.metric("Labels used", f"{reading.labels:,}")
     is_last = run.has_model and reading is run.history[-1]
     notes = [f"On {'' if is_last else 'a sample of '}{counted(reading.test_size, 'test image')}."]
+    if ours is not None and baseline is not None:
+        notes.insert(0, f"{100 * (ours - baseline):+.1f} points over labels only.")
     if ours is None:
         notes = ["There are no test images to score it on. A spot-check on the Annotate page provides some."]
-    elif len(run.history) > 1:
+    else:
         traces = charts.against_baseline(
             run.recipe.method,
             _column(run, "step"),
@@ -36,7 +35,7 @@ def scores(run: Run, reading: Reading) -> None:
         plot(
             charts.over_steps(traces, charts.SHARES, _marked(run, reading)),
             "Accuracy against the baseline",
-            175,
+            150,
         )
     if backbone := run.recipe.architecture.backbone:
         notes.append(f"Both rest on the pretrained backbone {plain(backbone.name)}.")

@@ -93,10 +93,7 @@ def _status_bar(run: Run, job: Job | None, runs: dict[str, Run]) -> None:
         if job:
             _job_controls(job)
         else:
-            ending = (
-                run.status.value.capitalize()
-                + f" after {run.train_seconds:.1f} s of training" * run.has_model
-            )
+            ending = run.status.value.capitalize() + f" after {run.train_seconds:.1f} s of training" * run.has_model
             st.markdown(f"**{ending}** · {_setting(run)}", width="stretch")
     with right, st.container(horizontal=True, vertical_alignment="center"):
         st.session_state.run_select = run.id
@@ -119,8 +116,7 @@ def _job_controls(job: Job) -> None:
     with st.container():
         if job.run.status == Status.QUEUED:
             ahead = sum(
-                each < job.run.id or other.run.status != Status.QUEUED
-                for each, other in list(worker.jobs.items())
+                each < job.run.id or other.run.status != Status.QUEUED for each, other in list(worker.jobs.items())
             )
             st.progress(0.0, f"Queued behind {counted(ahead, 'run')}")
         else:
@@ -155,42 +151,35 @@ def _map_options() -> MapOptions:
 
 def _replay_slider(run: Run, steps: list[int]) -> None:
     if not run.status.is_active and len(steps) > 1:
-        st.select_slider(
-            "Replay the run", steps, steps[-1], lambda step: f"step {step:,}", key=f"replay-{run.id}"
-        )
+        st.select_slider("Replay the run", steps, steps[-1], lambda step: f"step {step:,}", key=f"replay-{run.id}")
 
 
 def _picks(project: Project, run: Run, job: Job | None, frame: Frame, pool: Pool, album: Album) -> None:
-    with st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"):
-        st.markdown("**Label these next**")
-        strategy = st.segmented_control(
-            "Strategy", MAP_STRATEGIES, default=MAP_STRATEGIES[0], required=True, key="map_strategy",
-            label_visibility="collapsed", persist_state="session",
-        )  # fmt: skip
+    header = st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="bottom")
+    strategy = header.segmented_control(
+        "**Label these next**", MAP_STRATEGIES, default=MAP_STRATEGIES[0], required=True, key="map_strategy",
+        persist_state="session",
+    )  # fmt: skip
     picks = frame.picks[strategy]
-    tiles = (
-        Tile(frame.rows[p.row], f"{n}. {p.reason}", frame.predictions[p.row]) for n, p in enumerate(picks, 1)
-    )
+    tiles = (Tile(frame.rows[p.row], f"{n}. {p.reason}", frame.predictions[p.row]) for n, p in enumerate(picks, 1))
     gallery(album, tiles, "rows")
     rows = [int(row) for row in frame.rows[[each.row for each in picks]] if pool.truth[row] != UNLABELLED]
     if not picks:
         st.caption("Every image has a label already.")
     elif not rows:
-        st.page_link(
-            "pages/annotate.py", label="Nobody has labelled these yet: annotate", icon=":material/edit_note:"
+        header.page_link("pages/annotate.py", label="Annotate", icon=":material/edit_note:")
+    else:
+        header.button(
+            "Reveal these labels",
+            on_click=(lambda: job.reveal(rows)) if job else lambda: _train_again(project, run, pool, rows),
+            disabled=run.status.is_active and not job,  # another process is training it
+            help="The model and its baseline get these hidden labels, and they count in the budget. "
+            "If the run has ended, a new one starts with them.",
         )
-    elif job:
-        st.button("Reveal these labels", icon=":material/visibility:", on_click=job.reveal, args=(rows,),
-                  help="The running model and its baseline get the hidden labels, and they count in the budget.")  # fmt: skip
-    elif not run.status.is_active:
-        st.button("Reveal these labels", icon=":material/visibility:", on_click=_train_again, args=(project, run, pool, rows),
-                  help="This run has ended, so a new one starts with its labels and these.")  # fmt: skip
 
 
 def _train_again(project: Project, run: Run, pool: Pool, rows: list[int]) -> None:
     revealed = pool.labels != UNLABELLED
     revealed[rows + [row for _, earlier in run.reveals for row in earlier]] = True
     with mistakes_shown(as_toast=True):
-        start(
-            Job(project, replace(run.recipe.settings(), budget=0), also_reveal=pool.paths[revealed].tolist())
-        )
+        start(Job(project, replace(run.recipe.settings(), budget=0), also_reveal=pool.paths[revealed].tolist()))

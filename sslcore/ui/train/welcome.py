@@ -42,17 +42,12 @@ def welcome(project: Project, settings: Settings) -> None:
             if len(shown):
                 st.caption("What the method is told")
                 shown = shown[np.argsort(labels[shown], kind="stable")]
-                gallery(
-                    album, (Tile(data.pool[row], data.classes[labels[row]], labels[row]) for row in shown)
-                )
+                gallery(album, (Tile(data.pool[row], data.classes[labels[row]], labels[row]) for row in shown))
             if len(hidden):
                 st.caption("Some of what it has to work out")
                 gallery(
                     album,
-                    (
-                        Tile(row)
-                        for row in np.random.default_rng(0).permutation(data.pool[hidden])[:MOST_SHOWN]
-                    ),
+                    (Tile(row) for row in np.random.default_rng(0).permutation(data.pool[hidden])[:MOST_SHOWN]),
                 )
     with about, st.container(border=True):
         method_card(settings.method)

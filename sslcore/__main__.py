@@ -1,0 +1,3 @@
+from sslcore.cli import main
+
+main(prog_name="sslcore")

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+from tests.support import REAL_DATA, blobs, require, tinted, write_images
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("SSLCORE_HOME", str(tmp_path / "workspace"))
+    return tmp_path / "workspace"
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """Three class folders of 30 images."""
+    for label, name in enumerate(["red", "green", "blue"]):
+        write_images(tmp_path / "photos" / name, tinted(30, label), name)
+    return tmp_path / "photos"
+
+
+@pytest.fixture
+def loose(tmp_path):
+    """The same images with no folders. A file's name begins with its class."""
+    for label, name in enumerate(["red", "green", "blue"]):
+        write_images(tmp_path / "loose", tinted(30, label), name)
+    return tmp_path / "loose"
+
+
+@pytest.fixture
+def vectors(tmp_path):
+    np.savez(tmp_path / "vectors.npz", **blobs())
+    return tmp_path / "vectors.npz"
+
+
+@pytest.fixture(scope="session")
+def tiny_backbone(tmp_path_factory):
+    """Settings for a very small ViT with local weights, which needs no download."""
+    import timm
+    import torch
+    from safetensors.torch import save_file
+
+    torch.manual_seed(0)
+    file = tmp_path_factory.mktemp("backbone") / "weights.safetensors"
+    save_file(timm.create_model("test_vit").state_dict(), file)
+    return {"backbone": "test_vit", "weights": str(file), "resolution": 32}
+
+
+@pytest.fixture
+def real_data(home, request):
+    """The folder of real data sets. Their features are kept between test runs."""
+    require((REAL_DATA / "flowers").exists(), f"the real data sets in {REAL_DATA}")
+    (home / "cache").mkdir(parents=True, exist_ok=True)
+    (home / "cache" / "features").symlink_to(request.config.cache.mkdir("features"))
+    return REAL_DATA

@@ -1,0 +1,86 @@
+"""A real server and a real browser, for tests and benchmarks."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+from playwright.sync_api import sync_playwright
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+SOFTWARE_WEBGL = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
+
+
+class Server:
+    def __init__(
+        self,
+        *arguments,
+        command=(sys.executable, "-m", "sslcore", "app", "--no-browser", "--port"),
+        **options,
+    ):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.process = subprocess.Popen(
+            [*command, str(self.port), *map(str, arguments)], start_new_session=True, **options
+        )
+
+    def __enter__(self):
+        for _ in range(2400):
+            assert self.process.poll() is None, "the server ended"
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
+                    return self
+            time.sleep(0.05)
+        self.__exit__()
+        raise TimeoutError("the server did not start")
+
+    def __exit__(self, *error):
+        os.killpg(self.process.pid, signal.SIGKILL)  # no chance to save anything
+        self.process.wait()
+
+
+@contextmanager
+def open_page(width=1366, height=900, **options):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=SOFTWARE_WEBGL)
+        page = browser.new_context(viewport={"width": width, "height": height}, **options).new_page()
+        page.set_default_timeout(90_000)
+        yield page
+        browser.close()
+
+
+def embedding_map(page):
+    figure = page.get_by_role("figure", name="Embedding map")
+    figure.locator("canvas").first.wait_for()
+    return figure
+
+
+def lasso(page, figure, left=0.2, right=0.8):
+    box = figure.bounding_box()
+    corners = [(left, 0.15), (right, 0.15), (right, 0.8), (left, 0.8), (left, 0.17)]
+    path = [(box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in corners]
+    page.mouse.move(*path[0])
+    page.mouse.down()
+    for corner in path[1:]:
+        page.mouse.move(*corner, steps=3)
+    page.mouse.up()
+
+
+def label_by_key(page, class_of, known):
+    """Label the image on show: by number key, or by typing its class if that is new."""
+    image = page.locator("[data-part=image]")
+    image.wait_for()
+    path = image.get_attribute("alt")
+    name = class_of(path)
+    if name in known:
+        page.keyboard.press(str((known.index(name) + 1) % 10))
+    else:
+        known.append(name)
+        page.keyboard.press("n")
+        page.keyboard.type(name + "\n")
+    return path, name

@@ -1,0 +1,70 @@
+"""Small data and trainers for tests."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from sslcore.data.arrays import from_arrays
+from sslcore.data.splits import apply_budget
+from sslcore.training.recipe import Settings, plan
+from sslcore.training.trainer import Trainer
+
+REAL_DATA = Path(os.environ.get("SSLCORE_DATA", "~/.cache/sslcore-data")).expanduser()
+
+
+def require(is_present, what):
+    if not is_present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def blobs(per_class=60, classes=3, dimensions=24, spread=0.35, seed=0):
+    """Arrays of well separated vectors, with a test part."""
+    random = np.random.default_rng(seed)
+    centres = np.eye(classes, dimensions) * 3
+    labels = np.arange(2 * per_class * classes) % classes
+    points = (centres[labels] + random.normal(0, spread, (len(labels), dimensions))).astype(np.float32)
+    half = len(labels) // 2
+    return {
+        "x_train": points[:half],
+        "y_train": labels[:half],
+        "x_test": points[half:],
+        "y_test": labels[half:],
+    }
+
+
+def tinted(count, label, side=12, seed=0):
+    """Noisy images in which the brightest colour channel is the class."""
+    pixels = np.random.default_rng([seed, label]).integers(0, 90, (count, side, side, 3), dtype=np.uint8)
+    pixels[..., label] += 150
+    return pixels
+
+
+def tinted_arrays(per_class=30):
+    def part(seed):
+        return np.concatenate([tinted(per_class, label, seed=seed) for label in range(3)])
+
+    labels = np.repeat(np.arange(3), per_class)
+    return {"x_train": part(0), "y_train": labels, "x_test": part(1), "y_test": labels}
+
+
+def write_images(folder, pixels, prefix=""):
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, image in enumerate(pixels):
+        Image.fromarray(image).save(folder / f"{prefix}{number}.png")
+
+
+def make_trainer(arrays, method, budget=9, device="cpu", labels=None, **settings):
+    data = from_arrays(arrays)
+    recipe = plan(Settings(method, **settings), data)
+    inputs = recipe.architecture.inputs(data, torch.device(device), None)
+    labels = apply_budget(data.labels[data.pool], budget, 0) if labels is None else labels
+    trainer = Trainer(recipe, inputs.subset(data.pool), labels, len(data.classes))
+    return trainer, inputs.subset(data.test), data.labels[data.test]
+
+
+def same_tensors(first, second):
+    return first.keys() == second.keys() and all(torch.equal(first[name], second[name]) for name in first)

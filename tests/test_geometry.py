@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+import torch
+from sklearn.linear_model import LogisticRegression
+from sklearn.manifold import trustworthiness
+from sklearn.neighbors import NearestNeighbors
+
+from sslcore.geometry import neighbours
+from sslcore.geometry.boundary import approximate_surface
+from sslcore.geometry.layout import Projector
+from sslcore.geometry.umap_process import UMAP
+from sslcore.networks.heads import logistic_regression
+from tests.support import blobs
+
+ARRAYS = blobs(per_class=60, classes=6)
+POINTS, LABELS = torch.from_numpy(ARRAYS["x_train"]), ARRAYS["y_train"]
+
+
+@pytest.mark.parametrize("use_faiss", [True, False])
+def test_neighbours_match_scikit_learn(monkeypatch, use_faiss):
+    monkeypatch.setattr(neighbours, "USE_FAISS", use_faiss and neighbours.USE_FAISS)
+    distances, indices = neighbours.neighbours_of(POINTS, 5)
+    expected = NearestNeighbors(n_neighbors=5).fit(POINTS).kneighbors()
+    assert np.allclose(distances, expected[0], atol=1e-3) and (indices == expected[1]).mean() > 0.999
+
+
+@pytest.mark.parametrize("count", [2, 3, 40])
+def test_no_point_is_its_own_neighbour_even_among_duplicates(count):
+    distances, indices = neighbours.neighbours_of(torch.ones(count, 4), 10)
+    assert indices.shape == (count, min(10, count - 1)) and indices.min() >= 0
+    assert not (indices == np.arange(count)[:, None]).any()
+    graph = neighbours.affinity(distances, indices).toarray()
+    assert np.isfinite(graph).all() and np.array_equal(graph, graph.T) and not graph.diagonal().any()
+
+
+def test_logistic_regression_matches_scikit_learn():
+    weight, bias = logistic_regression(POINTS + 5, torch.eye(6)[LABELS], penalty=2.0)
+    expected = LogisticRegression(C=0.5, tol=1e-8, max_iter=5000).fit(POINTS.double() + 5, LABELS)
+    assert np.allclose(((POINTS + 5) @ weight.T + bias).softmax(1), expected.predict_proba(POINTS + 5), atol=2e-3)
+
+
+def test_the_map_is_pca_until_umap_is_ready_then_faithful_and_steady(monkeypatch):
+    projector, rows = Projector(), np.arange(len(POINTS))
+    with monkeypatch.context() as patch:
+        patch.setattr(UMAP, "is_ready", lambda: False)
+        assert projector.project(rows, POINTS).kind == "PCA"
+    assert UMAP.is_ready(wait=True)
+    first = projector.project(rows, POINTS)
+    second = projector.project(
+        rows, POINTS + 0.02 * torch.randn(POINTS.shape, generator=torch.Generator().manual_seed(0))
+    )
+    assert first.kind == "UMAP" and trustworthiness(POINTS, first.points) > 0.92
+    assert np.linalg.norm(first.points - second.points, axis=1).mean() < 0.2
+
+
+@pytest.mark.parametrize("count", [2, 15, 100])
+def test_tiny_sets_and_identical_points_get_a_map(count):
+    UMAP.is_ready(wait=True)
+    points = Projector().project(np.arange(count), torch.ones(count, 3)).points
+    assert points.shape == (count, 2) and np.isfinite(points).all()
+    assert approximate_surface(points, np.zeros(count, int)).classes.max() == 0
+
+
+def test_boundary_agreement_is_measured_on_points_it_has_not_seen():
+    random = np.random.default_rng(0)
+    points = random.uniform(-1, 1, (1000, 2))
+    assert approximate_surface(points, (points[:, 0] > 0.3).astype(int)).agreement > 0.97
+    assert approximate_surface(points, random.integers(2, size=1000)).agreement < 0.6

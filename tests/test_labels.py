@@ -1,0 +1,160 @@
+import shutil
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from PIL import Image
+
+import sslcore
+from sslcore.data.dataset import Role
+from sslcore.errors import UserError
+from sslcore.workspace.annotations import DUPLICATE, SPOT_CHECK
+from tests.support import tinted, write_images
+
+
+def labels_of(source):
+    data = sslcore.open_data(source).data
+    return {path: name for path, name in zip(data.paths, data.label_names(), strict=True) if name}
+
+
+def test_classes_are_added_renamed_merged_and_undone(loose):
+    project = sslcore.open_data(loose)
+    project.add_classes(["empty"])
+    project.mark({"red0.png": "rde", "red1.png": "red", "blue0.png": " blue "})
+    merge = project.rename_class("rde", "red")
+    project.rename_class("blue", "navy")
+    assert project.data.class_counts() == {"empty": 0, "red": 2, "navy": 1}
+    project.undo(merge)
+    assert project.data.class_counts() == {"empty": 0, "rde": 1, "red": 1, "navy": 1}
+
+
+def test_undo_brings_back_the_earlier_label_and_erases_no_history(loose, home):
+    project = sslcore.open_data(loose)
+    project.mark({"red0.png": "red"}, source="keyboard")
+    project.undo(project.mark({"red0.png": "blue"}, source="grid"))
+    assert labels_of(loose) == {"red0.png": "red"}
+    database = sqlite3.connect(home / "labels.sqlite")
+    assert [source for (source,) in database.execute("SELECT source FROM event")] == [
+        "keyboard",
+        "grid",
+        "api",
+    ]
+    with pytest.raises(sqlite3.IntegrityError, match="append only"):
+        database.execute("DELETE FROM event")
+
+
+def test_a_batch_sent_twice_is_stored_once(loose):
+    project = sslcore.open_data(loose)
+    project.mark({"red0.png": "red"}, batch="first")
+    project.mark({"red0.png": "blue"})
+    project.mark({"red0.png": "red"}, batch="first")
+    assert labels_of(loose) == {"red0.png": "blue"}
+
+
+def test_labels_survive_a_move_added_files_a_rename_and_a_resave(loose, tmp_path):
+    sslcore.open_data(loose).mark({"red0.png": "red", "red1.png": "red", "blue0.png": "blue", "blue1.png": "blue"})
+    moved = loose.rename(tmp_path / "moved")
+    write_images(moved, tinted(5, 1, seed=7), "added")
+    (moved / "red1.png").rename(moved / "renamed.png")
+    Image.open(moved / "blue0.png").save(moved / "blue0.png", compress_level=0)
+    assert labels_of(moved) == {
+        "red0.png": "red",
+        "renamed.png": "red",
+        "blue0.png": "blue",
+        "blue1.png": "blue",
+    }
+
+
+def test_a_label_does_not_pass_to_another_picture_or_another_task(loose, tmp_path):
+    sslcore.open_data(loose).mark({"red0.png": "red", "red1.png": "red"})
+    assert labels_of(shutil.copytree(loose, tmp_path / "other task")) == {}
+    write_images(loose, tinted(1, 2, seed=9), "red")
+    assert labels_of(loose) == {"red1.png": "red"}
+    assert sslcore.inspect(loose)["labels_without_image"] == 1
+
+
+def test_deleting_a_dropped_duplicate_spares_the_original(loose):
+    shutil.copy(loose / "red0.png", loose / "copy.png")
+    sslcore.open_data(loose).mark(exclude=["copy.png"], source=DUPLICATE)
+    (loose / "copy.png").unlink()
+    assert sslcore.inspect(loose)["excluded"] == 0
+
+
+def test_writers_at_once_lose_nothing(loose):
+    tabs = [sslcore.open_data(loose) for _ in range(3)]
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(lambda row: tabs[row % 3].mark({row: "seen"}), range(90)))
+    assert [tab.data.class_counts() for tab in tabs] == [{"seen": 90}] * 3
+
+
+def test_the_test_set_does_not_shift_as_labels_are_added(photos):
+    write_images(photos, tinted(40, 0, seed=5))
+    project = sslcore.open_data(photos)
+    before = project.data.test.tolist()
+    project.mark({f"{number}.png": "red" for number in range(40)})
+    project.rename_class("green", "blue")
+    assert project.data.test.tolist() == before
+
+
+def test_spot_checks_and_exclusions_leave_the_pool_with_their_copies(loose):
+    shutil.copy(loose / "red0.png", loose / "copy.png")
+    project = sslcore.open_data(loose)
+    project.mark({"red0.png": "red"}, source=SPOT_CHECK)
+    project.mark({"red0.png": "blue"}, exclude=["green0.png"], skip=["green1.png"])
+    roles = dict(zip(project.data.paths, project.data.roles, strict=True))
+    assert [roles[f"{name}.png"] for name in ("red0", "copy", "green0", "green1")] == [
+        Role.TEST,
+        Role.ASIDE,
+        Role.ASIDE,
+        Role.POOL,
+    ]
+    picked = {each.path for each in sslcore.pick(project, 100, mode="scratch")}
+    assert picked == set(roles) - {"red0.png", "copy.png", "green0.png", "green1.png"}
+
+
+def test_an_import_turns_folders_off_only_when_they_are_not_its_classes(photos, tmp_path):
+    project = sslcore.open_data(photos)
+    (file := tmp_path / "labels.csv").write_text("path,label\nred0.png,blue\nmissing.png,red\n")
+    imported = project.import_labels(file)
+    assert (len(imported.file.problems), project.data.class_counts()) == (
+        1,
+        {"blue": 31, "green": 30, "red": 29},
+    )
+    file.write_text("path,label\nred0.png,NA\nblue0.png,007\n")
+    assert project.import_labels(file).turned_folders_off
+    assert labels_of(photos) == {"red/red0.png": "NA", "blue/blue0.png": "007"}
+
+
+def test_only_an_unbiased_first_import_is_scored(loose, tmp_path):
+    rows = [f"{name}{n}.png,{name}" for name in ("red", "green", "blue") for n in range(30)]
+    (file := tmp_path / "labels.csv").write_text("\n".join(["path,label", *rows]))
+    later = sslcore.open_data(loose, workspace=tmp_path / "other")
+    later.mark({"red0.png": "red"})
+    first = sslcore.open_data(loose)
+    for project in (first, later):
+        project.import_labels(file)
+    assert (len(first.data.test), len(later.data.test)) == (18, 0)
+
+
+@pytest.mark.parametrize("format", ["csv", "folders", "label-studio", "cvat", "fiftyone", "imagefolder"])
+def test_an_export_with_guesses_brings_back_only_peoples_labels(loose, tmp_path, format):
+    given = {"red0.png": "a/b", "green0.png": "=1+1", "blue0.png": "007"}
+    sslcore.open_data(loose).mark(given)
+    assert sslcore.export_labels(loose, tmp_path / "out", format, guesses=True, mode="scratch") == {
+        "human": 3,
+        "model": 87,
+    }
+    copy = shutil.copytree(loose, tmp_path / "copy")
+    sslcore.open_data(copy).import_labels(tmp_path / "out")
+    assert labels_of(copy) == given
+    if format == "folders":
+        assert sorted(labels_of(tmp_path / "out").values()) == sorted(given.values())
+
+
+def test_a_newer_workspace_is_refused_untouched(loose, home):
+    sslcore.open_data(loose)
+    sqlite3.connect(home / "labels.sqlite").execute("PRAGMA user_version = 99")
+    before = (home / "labels.sqlite").read_bytes()
+    with pytest.raises(UserError, match="format 99"):
+        sslcore.open_data(loose)
+    assert (home / "labels.sqlite").read_bytes() == before

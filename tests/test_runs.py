@@ -1,0 +1,237 @@
+import json
+import subprocess
+import sys
+import time
+
+import numpy as np
+import onnxruntime
+import pytest
+from PIL import Image, ImageOps
+from safetensors.torch import load_file
+
+import sslcore
+from sslcore.data.images import decode
+from sslcore.errors import UserError
+from sslcore.networks import inputs
+from sslcore.runs.annotator import Annotator
+from sslcore.runs.job import Job
+from sslcore.runs.worker import Worker
+from sslcore.training.recipe import Settings
+from sslcore.workspace import run as run_module
+from sslcore.workspace.annotations import SPOT_CHECK
+from sslcore.workspace.frames import Frame
+from tests.support import blobs, same_tensors, tinted, tinted_arrays, write_images
+
+
+def until(condition):
+    deadline = time.monotonic() + 240
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def weights(run):
+    return load_file(run.model_file)
+
+
+@pytest.fixture
+def pictures(tmp_path):
+    np.savez(tmp_path / "pictures.npz", **tinted_arrays())
+    return sslcore.open_data(tmp_path / "pictures.npz")
+
+
+@pytest.fixture
+def worker():
+    worker = Worker()
+    yield worker
+    worker.close()
+
+
+@pytest.mark.parametrize("method", ["fixmatch", "mean-teacher", "poisson"])
+def test_the_live_view_changes_no_weight(pictures, method):
+    settings = Settings(method, 6, mode="scratch", steps=20)
+    watched, unwatched = (Job(pictures, settings).execute(live=live) for live in (True, False))
+    assert same_tensors(weights(watched), weights(unwatched))
+    assert len(watched.history) > len(unwatched.history) == 1
+    last = Frame.load(watched.frame_file(watched.history[-1].step))
+    assert len(last.rows) == 90 and list(last.picks) == ["entropy", "margin", "k-center"]
+
+
+def test_test_images_and_the_pool_do_not_reach_what_they_should_not(tmp_path):
+    def train(name, method, change):
+        arrays = tinted_arrays()
+        change(arrays)
+        np.savez(tmp_path / name, **arrays)
+        return weights(sslcore.train(tmp_path / name, method=method, budget=6, mode="scratch", steps=5))
+
+    def spoil(arrays):
+        arrays["x_test"], arrays["y_test"] = 255 - arrays["x_test"], arrays["y_test"][::-1]
+
+    for method in ("fixmatch", "poisson"):
+        assert same_tensors(train("a.npz", method, lambda arrays: None), train("b.npz", method, spoil))
+
+
+def test_pause_reveal_resume_stop_and_the_queue(vectors, worker):
+    project = sslcore.open_data(vectors)
+    first, dropped, last = (Job(project, Settings("fixmatch", 6, steps=steps)) for steps in (10**7, 10, 10))
+    for job in (first, dropped, last):
+        worker.submit(job)
+    until(lambda: first.run.history)
+    first.pause()
+    until(lambda: sslcore.open_run(first.run.id).status == "paused")
+    step = first.clock.activity.done
+    hidden = np.flatnonzero(first.run.pool().labels < 0)[:4].tolist()
+    first.reveal(hidden)
+    until(lambda: first.run.history[-1].labels == 10)
+    assert (first.clock.activity.done, first.run.reveals) == (step, [(step, hidden)])
+    assert sslcore.open_run(last.run.id).status == "queued"
+
+    worker.stop(dropped)
+    first.pause(False)
+    until(lambda: first.clock.activity.done > step)
+    worker.stop(first)
+    until(lambda: not worker.jobs)
+    saved = [sslcore.open_run(job.run.id) for job in (first, dropped, last)]
+    assert [(run.status, run.has_model, run.budget) for run in saved] == [
+        ("stopped", True, 10),
+        ("stopped", False, 6),
+        ("finished", True, 6),
+    ]
+
+
+def test_a_failure_is_told_in_plain_words_and_the_next_run_works(photos, worker):
+    project = sslcore.open_data(photos)
+    failing = Job(project, Settings("poisson", 6, backbone="no_such_net"))
+    working = Job(project, Settings("poisson", 6, mode="scratch"))
+    worker.submit(failing)
+    worker.submit(working)
+    until(lambda: not worker.jobs)
+    assert sslcore.open_run(failing.run.id).error == "timm has no model named 'no_such_net'."
+    assert sslcore.open_run(working.run.id).accuracy == 1
+
+
+def test_a_run_whose_process_died_shows_as_interrupted(vectors):
+    script = "import os, sys, sslcore; sslcore.train(sys.argv[1], budget=6, progress=lambda *_: os._exit(9))"
+    assert subprocess.run([sys.executable, "-c", script, vectors]).returncode == 9
+    assert [run.status for run in sslcore.list_runs()] == ["interrupted"]
+
+
+def test_saved_frames_are_bounded(vectors, monkeypatch):
+    monkeypatch.setattr(run_module, "MOST_FRAMES", 3)
+    monkeypatch.setattr("sslcore.runs.observer.CHEAP_SECONDS", 1e9)
+    run = Job(sslcore.open_data(vectors), Settings("fixmatch", 6, steps=50)).execute(live=True)
+    assert sorted(int(file.stem) for file in run.folder.glob("frames/*")) == [each.step for each in run.history]
+    assert len(run.history) == 3 and run.history[-1].step == 50
+
+
+@pytest.mark.parametrize("data, kind", [("moons", "exact"), (None, "UMAP")])
+def test_a_run_without_live_view_gets_its_map_later(vectors, worker, data, kind):
+    project = sslcore.open_data(data or vectors)
+    run = sslcore.train(project, method="poisson", budget=6)
+    worker.complete_map(run, project)
+    until(lambda: not worker.mapping)
+    assert Frame.load(run.frame_file(run.history[-1].step)).layout.kind == kind and run.accuracy > 0.97
+
+
+def test_features_are_cached_by_content(photos, tiny_backbone):
+    def computed():
+        totals = {}
+        sslcore.train(
+            photos,
+            method="poisson",
+            budget=6,
+            progress=lambda a, _, n: totals.update({a: n}),
+            **tiny_backbone,
+        )
+        return totals.get("Computing features", 0)
+
+    assert [computed(), computed()] == [90, 0]
+    write_images(photos / "red", tinted(2, 0, seed=8), "red")
+    (photos / "blue/blue0.png").rename(photos / "blue/renamed.png")
+    assert computed() == 2
+
+
+def test_an_image_changed_after_reading_gets_no_features(photos, tiny_backbone):
+    project = sslcore.open_data(photos)
+    write_images(photos / "red", tinted(1, 2, side=20), "red")
+    with pytest.raises(UserError, match="changed after it was read"):
+        sslcore.train(project, **tiny_backbone)
+
+
+def test_memory_mapped_images_train_to_the_same_weights(photos, monkeypatch):
+    held = sslcore.train(photos, budget=6, mode="scratch", steps=5)
+    monkeypatch.setattr(inputs, "MOST_RESIDENT_BYTES", 0)
+    assert same_tensors(weights(held), weights(sslcore.train(photos, budget=6, mode="scratch", steps=5)))
+
+
+def test_fine_tuning_on_a_cpu_moves_only_the_last_blocks(photos, tiny_backbone):
+    run = sslcore.train(photos, method="fixmatch", budget=6, mode="finetune", steps=5, device="cpu", **tiny_backbone)
+    before, after = load_file(tiny_backbone["weights"]), weights(run)
+    moved = [
+        n for n in range(6) if not before[(key := f"blocks.{n}.mlp.fc1.weight")].equal(after[f"encoder.model.{key}"])
+    ]
+    assert moved == [4, 5] and run.accuracy > 0.9
+
+
+@pytest.mark.parametrize(
+    "method, mode",
+    [("poisson", "frozen"), ("poisson", "scratch"), ("fixmatch", "scratch"), ("fixmatch", "finetune")],
+)
+def test_the_exported_model_predicts_the_same_without_sslcore(photos, tiny_backbone, tmp_path, method, mode):
+    run = sslcore.train(photos, method=method, mode=mode, budget=6, steps=5, **tiny_backbone)
+    sslcore.export_model(run, tmp_path / "model")
+    session = onnxruntime.InferenceSession(tmp_path / "model/model.onnx")
+    about = json.loads(session.get_modelmeta().custom_metadata_map["sslcore"])
+    ours, size = sslcore.predict(run, photos), about["input_shape"][1:]
+    images = [ImageOps.fit(Image.open(photos / each.path), size, Image.Resampling.BICUBIC) for each in ours]
+    (probabilities,) = session.run(None, {"inputs": np.float32(images).transpose(0, 3, 1, 2) / 255})
+    assert [about["classes"][best] for best in probabilities.argmax(1)] == [each.label for each in ours]
+    assert np.allclose(probabilities.max(1), [each.confidence for each in ours], atol=0.05)  # we may use bfloat16
+    assert str(tmp_path.parent).encode() not in (tmp_path / "model/model.onnx").read_bytes()
+    with pytest.raises(UserError, match="already exists"):
+        sslcore.export_model(run, tmp_path / "model")
+
+
+def test_exported_safetensors_rebuild_with_timm_alone(photos, tiny_backbone, tmp_path):
+    import timm
+    import torch
+
+    run = sslcore.train(photos, method="poisson", budget=6, **tiny_backbone)
+    sslcore.export_model(run, tmp_path / "model.safetensors")
+    saved, ours = load_file(tmp_path / "model.safetensors"), sslcore.predict(run, photos / "red/red0.png")[0]
+    backbone = timm.create_model("test_vit", num_classes=0, img_size=32).eval()
+    backbone.load_state_dict({name: saved[f"backbone.model.{name}"] for name in backbone.state_dict()})
+    image = (
+        torch.tensor(np.float32(ImageOps.fit(decode(photos / "red/red0.png"), (32, 32)))).permute(2, 0, 1)[None] / 255
+    )
+    features = backbone((image - saved["backbone.standardise.mean"]) / saved["backbone.standardise.scale"])
+    unit = torch.nn.functional.normalize(features - saved["network.stem.mean"])
+    best = (unit @ saved["network.head.linear.weight"].T + saved["network.head.linear.bias"]).softmax(1).max(1)
+    assert run.classes[best.indices] == ours.label and best.values.item() == pytest.approx(ours.confidence, abs=0.05)
+
+
+def test_a_refit_uses_the_held_out_labels_and_claims_no_score(photos):
+    run = sslcore.train(photos, method="poisson", mode="scratch")
+    again = sslcore.refit(run)
+    assert [(each.budget, each.accuracy) for each in (run, again)] == [(72, 1), (90, None)]
+
+
+def test_the_annotation_model_follows_the_labels(tmp_path):
+    arrays = blobs()
+    np.savez(tmp_path / "unlabelled.npz", embeddings=arrays["x_train"])
+    project, truth = sslcore.open_data(tmp_path / "unlabelled.npz"), arrays["y_train"].astype(str)
+    annotator = Annotator(project)
+    first = [each.row for each in annotator.current_state().picks]
+    project.mark({row: truth[row] for row in first[:6]})
+    assert [each.row for each in annotator.current_state().picks][:5] == first[6:11]
+    assert annotator.state.assessment.score.accuracy is None
+
+    checked = project.annotations().spot_check_queue()[:20].tolist()
+    project.mark({row: truth[row] for row in checked}, source=SPOT_CHECK)
+    until(lambda: annotator.refresh() or annotator.is_settled)
+    assert annotator.state.curve[-1] == (6, 1, 1, 20) and len(annotator.state.outcome.labels) == 160
+
+
+def test_training_imports_no_dashboard_faiss_or_umap():
+    script = "import sys, sslcore.training.trainer; sys.exit(bool({'streamlit', 'plotly', 'faiss', 'umap'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
