@@ -16,6 +16,7 @@ class Random:
     """Draws on the host and sends the result on, so every device sees the same numbers and never syncs."""
 
     def __init__(self, seed: int, device: torch.device = CPU) -> None:
+        self.origin = seed
         self.device = device
         self.host = np.random.default_rng(seed)
 

@@ -24,7 +24,7 @@ def require(is_present, what):
 def blobs(per_class=60, classes=3, dimensions=24, spread=0.35, seed=0):
     """Arrays of well separated vectors, with a test part."""
     random = np.random.default_rng(seed)
-    centres = np.eye(classes, dimensions) * 3
+    centres = np.linalg.qr(random.normal(size=(dimensions, classes)))[0].T * 3
     labels = np.arange(2 * per_class * classes) % classes
     points = (centres[labels] + random.normal(0, spread, (len(labels), dimensions))).astype(np.float32)
     half = len(labels) // 2

@@ -1,6 +1,5 @@
 """The weak and strong views that methods ask for."""
 
-from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from sslcore.augment import colour, warps
 from sslcore.randomness import Random
 
 OPERATIONS = (*warps.OPERATIONS, *colour.OPERATIONS)
+AUGMIX_OPERATIONS = (*list(warps.OPERATIONS)[1:], "autocontrast", "equalise", "posterise", "solarise")
 
 # An image spans -1 to 1. The distortions are in addition to RandAugment's, which suit much longer runs.
 SHIFT = 0.125
@@ -26,17 +26,23 @@ class Policy(NamedTuple):
     magnitudes: np.ndarray
 
 
-class Views(ABC):
+class Views:
+    """By itself, no augmentation."""
+
     def __init__(self, random: Random) -> None:
         self.random = random
 
-    @abstractmethod
     def weak(self, inputs: Tensor) -> Tensor:
         """A change too small to matter."""
+        return inputs
 
-    @abstractmethod
     def strong(self, inputs: Tensor) -> Tensor:
         """A large change that should still keep the class."""
+        return inputs
+
+    def chain(self, inputs: Tensor) -> Tensor:
+        """One of the chains of operations that AugMix blends."""
+        return self.strong(inputs)
 
 
 class ImageViews(Views):
@@ -50,22 +56,30 @@ class ImageViews(Views):
 
     def strong(self, inputs: Tensor, policy: Policy | None = None) -> Tensor:
         """A shift and a smooth distortion, then RandAugment (or the given policy), then Cutout."""
-        count, draw = len(inputs), self.random.host.uniform
-        matrices = self._shifts(count) @ warps.rotation(draw(-1, 1, count) * TILT_DEGREES * self.strength)
-        matrices[:, :2, :2] *= np.exp(draw(-1, 1, (count, 1, 2)) * STRETCH * self.strength)
-        bends = self.random.send(draw(-1, 1, (count, 2, 4, 4)) * BEND * self.strength)
-        return self.cutout(self.apply(inputs, policy or self.draw_policy(count), matrices, bends))
+        count = len(inputs)
+        return self.cutout(self.apply(inputs, policy or self.draw_policy(count), self._shifts(count)))
+
+    def chain(self, inputs: Tensor) -> Tensor:
+        count, draw = len(inputs), self.random.host
+        operations = draw.choice([OPERATIONS.index(name) for name in AUGMIX_OPERATIONS], (count, 3))
+        operations[np.arange(3) > draw.integers(3, size=(count, 1))] = OPERATIONS.index("identity")
+        policy = Policy(operations, draw.uniform(0, self.strength, (count, 3)))
+        return self.apply(inputs, policy, warps.identities(count))
 
     def draw_policy(self, count: int, depth: int = 2) -> Policy:
         operations = self.random.host.integers(len(OPERATIONS), size=(count, depth))
         return Policy(operations, self.random.host.uniform(0, self.strength, (count, depth)))
 
-    def apply(
-        self, images: Tensor, policy: Policy, matrices: np.ndarray | None = None, bends: Tensor | None = None
-    ) -> Tensor:
-        """Colour operations in order, then all geometric ones in a single resampling."""
-        images = images.clone()
-        matrices = warps.identities(len(images)) if matrices is None else matrices
+    def apply(self, images: Tensor, policy: Policy, matrices: np.ndarray) -> Tensor:
+        """Colour operations in order, then the distortion and all geometric ones in a single resampling."""
+        images, count = images.clone(), len(images)
+
+        def amounts(most: float, *shape: int) -> np.ndarray:
+            return self.random.host.uniform(-most, most, (count, *shape)) * self.strength
+
+        matrices = matrices @ warps.rotation(amounts(TILT_DEGREES))
+        matrices[:, :2, :2] *= np.exp(amounts(STRETCH, 1, 2))
+        bends = self.random.send(amounts(BEND, 2, 4, 4))
         for operations, magnitudes in zip(policy.operations.T, policy.magnitudes.T, strict=True):
             for operation in np.unique(operations):
                 name, rows = OPERATIONS[operation], np.flatnonzero(operations == operation)

@@ -1,4 +1,4 @@
-"""k-means."""
+"""k-means and principal components."""
 
 import numpy as np
 import torch
@@ -8,6 +8,12 @@ from sslcore.geometry.neighbours import nearest
 
 MOST_FITTED = 10_000
 ITERATIONS = 20
+
+
+def principal_components(points: Tensor, most: int) -> Tensor:
+    centred = points - points.mean(0)
+    axes = torch.linalg.eigh((centred.T @ centred).double())[1].flip(1)[:, :most]
+    return centred @ axes.float()
 
 
 def k_means(points: Tensor, clusters: int, seed: int) -> np.ndarray:

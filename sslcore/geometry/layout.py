@@ -7,6 +7,7 @@ import torch
 from scipy.linalg import orthogonal_procrustes
 from torch import Tensor
 
+from sslcore.geometry.clusters import principal_components
 from sslcore.geometry.neighbours import nearest, neighbours_of
 from sslcore.geometry.umap_process import UMAP
 
@@ -72,9 +73,7 @@ class Projector:
 
 
 def principal_plane(embeddings: Tensor) -> np.ndarray:
-    centred = embeddings - embeddings.mean(0)
-    axes = torch.linalg.eigh((centred.T @ centred).double())[1][:, -2:].flip(1).float()
-    plane = (centred @ axes).numpy()
+    plane = principal_components(embeddings, 2).numpy()
     return _standardise(np.pad(plane, ((0, 0), (0, 2 - plane.shape[1]))))
 
 

@@ -3,11 +3,11 @@ from dataclasses import dataclass
 import torch
 import torch.nn.functional as F
 
-from sslcore.methods.parts.averages import follow, frozen_copy, update_rate
+from sslcore.methods.parts.averages import follow, frozen_copy
 from sslcore.methods.parts.base import Card, Task, Watched
 from sslcore.methods.parts.descent import Batch, Descent, Losses, SemiParams
-from sslcore.methods.parts.losses import sigmoid_ramp
-from sslcore.methods.parts.params import param
+from sslcore.methods.parts.losses import sigmoid_ramp, squared_gaps
+from sslcore.methods.parts.params import memory_param, ramp_param, weight_param
 from sslcore.networks.classifier import Network
 
 
@@ -18,7 +18,7 @@ class MeanTeacher(Descent):
         idea="A teacher network is the running average of the student's weights. The student learns to give "
         "the teacher's answer for a differently perturbed copy of each image.",
         assumption="Smoothness: small changes to an image do not change its class.",
-        loss=r"\mathrm{CE}(y, p(x)) + w(t)\,\mathrm{MSE}(p_\mathrm{student}(u'), p_\mathrm{teacher}(u''))",
+        loss=r"\mathrm{CE}(y, p(x)) + w(t)\,\lVert p_\mathrm{student}(u') - p_\mathrm{teacher}(u'')\rVert^2",
         paper="Tarvainen and Valpola 2017, Mean Teachers Are Better Role Models",
         choose_when="You want steady training with no confidence threshold to set.",
     )
@@ -26,9 +26,9 @@ class MeanTeacher(Descent):
 
     @dataclass(frozen=True)
     class Params(SemiParams):
-        weight: float = param(5.0, (0, 1000), "Final weight of the consistency term, per class.")
-        ramp: float = param(0.3, (0, 1), "Share of the run over which that weight rises.")
-        memory: float = param(0.01, (0, 1), "Share of the run that the teacher averages over.")
+        weight: float = weight_param(5.0)
+        ramp: float = ramp_param(0.3)
+        memory: float = memory_param(0.01)
 
     def __init__(self, task: Task, params: Params) -> None:
         super().__init__(task, params)
@@ -42,14 +42,14 @@ class MeanTeacher(Descent):
         count = len(batch.labelled)
         self.record(batch.index, teacher[count:].argmax(1))
         self.agreement = (student.argmax(1) == teacher.argmax(1)).float().mean()
-        weight = self.params.weight * self.task.classes * sigmoid_ramp(self.progress, self.params.ramp)
+        weight = self.params.weight * sigmoid_ramp(self.progress, self.params.ramp)
         return {
             "labelled": F.cross_entropy(student[:count], batch.targets),
-            "unlabelled": weight * F.mse_loss(student.softmax(1), teacher),
+            "unlabelled": weight * squared_gaps(student.softmax(1), teacher).mean(),
         }
 
     def after_step(self, batch: Batch) -> None:
-        follow(self.teacher, self.network, update_rate(self.params.memory, self.steps, self.done))
+        follow(self.teacher, self.network, self.rate(self.params.memory))
 
     def predictor(self) -> Network:
         return self.teacher

@@ -5,15 +5,15 @@ import torch.nn.functional as F
 from sslcore.methods.parts.base import Card
 from sslcore.methods.parts.descent import Batch, Descent, Losses, SemiParams
 from sslcore.methods.parts.losses import linear_ramp, masked_cross_entropy
-from sslcore.methods.parts.params import param
+from sslcore.methods.parts.params import ramp_param, threshold_param, weight_param
 
 
 class PseudoLabel(Descent):
     name = "pseudo-label"
     card = Card(
         title="Pseudo-Label",
-        idea="Treat the model's own best guess for an unlabelled image as its label. The guesses are made "
-        "afresh at every step, and count for more as the run goes on.",
+        idea="Treat the model's own best guess for an unlabelled image as its label. The guesses are made afresh "
+        "at every step, and count for more as the run goes on.",
         assumption="Low density: class boundaries lie where there are few images.",
         loss=r"\mathrm{CE}(y, p(x)) + \alpha(t)\,[\max p(u) \ge \tau]\,\mathrm{CE}(\arg\max p(u), p(u))",
         paper="Lee 2013, Pseudo-Label",
@@ -22,9 +22,9 @@ class PseudoLabel(Descent):
 
     @dataclass(frozen=True)
     class Params(SemiParams):
-        threshold: float = param(0.95, (0, 1.01), "Confidence a guess needs. The paper uses 0.", frozen=0.7)
-        weight: float = param(1.0, (0, 100), "Final weight of the unlabelled term.")
-        ramp: float = param(0.4, (0, 1), "Share of the run over which that weight rises.")
+        threshold: float = threshold_param(0.95, frozen=0.7)
+        weight: float = weight_param(1.0)
+        ramp: float = ramp_param(0.4)
 
     def loss(self, batch: Batch) -> Losses:
         labelled, unlabelled = self.jointly(self.views.strong(batch.labelled), self.views.weak(batch.unlabelled))

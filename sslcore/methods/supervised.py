@@ -27,7 +27,7 @@ class Supervised(Descent):
     makes_pseudo_labels = False
 
     @classmethod
-    def variant(cls, mode: str) -> type[Method]:
+    def variant(cls, mode: str, on_vectors: bool) -> type[Method]:
         return Probe if mode == "frozen" else cls
 
     def loss(self, batch: Batch) -> Losses:

@@ -1,5 +1,7 @@
 """Last layers, and fitting them exactly."""
 
+from collections.abc import Callable
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -55,23 +57,35 @@ class KernelHead(Head):
 
 def logistic_regression(features: Tensor, targets: Tensor, penalty: float) -> tuple[Tensor, Tensor]:
     """Minimise summed cross-entropy + penalty / 2 * |weight|^2. A class with no target is never predicted."""
-    mass, total = targets.sum(1, keepdim=True), targets.sum().clamp_min(1e-9)
-    weight = features.new_zeros(targets.shape[1], features.shape[1])
-    bias = torch.zeros_like(weight[:, 0])
+    mass, total = targets.sum(1, keepdim=True), float(targets.sum().clamp_min(1e-9))
     floor = torch.where(targets.sum(0) > 0, 0, ABSENT_LOGIT)
+
+    def cross_entropy(scores: Tensor) -> tuple[Tensor, Tensor]:
+        log_probabilities = (scores + floor).log_softmax(1)
+        return -(targets * log_probabilities).sum() / total, (log_probabilities.exp() * mass - targets) / total
+
+    weight, bias = fit_linear(features, targets.shape[1], cross_entropy, penalty / total)
+    return weight, bias + floor
+
+
+def fit_linear(
+    features: Tensor, outputs: int, loss: Callable[[Tensor], tuple[Tensor, Tensor]], penalty: float
+) -> tuple[Tensor, Tensor]:
+    """The weight and bias that minimise loss + penalty / 2 * |weight|^2. `loss` also gives its gradient."""
+    weight, bias = features.new_zeros(outputs, features.shape[1]), features.new_zeros(outputs)
     # Centring and scaling leave the optimum where it is, and L-BFGS gets there in far fewer steps.
     centre = features.mean(0)
     centred = features - centre
     scale = 0.2 * centred.square().sum(1).mean().sqrt().clamp_min(1e-6)
-    centred, penalty_scaled = centred / scale, penalty / scale**2
-    optimiser = torch.optim.LBFGS([weight, bias], max_iter=60, history_size=8, line_search_fn="strong_wolfe")
+    centred, scaled_penalty = centred / scale, penalty / scale**2
+    optimiser = torch.optim.LBFGS(
+        [weight, bias], max_iter=60, tolerance_grad=1e-5, tolerance_change=1e-7, line_search_fn="strong_wolfe"
+    )
 
     def objective() -> Tensor:
-        log_probabilities = torch.addmm(bias + floor, centred, weight.T).log_softmax(1)
-        errors = (log_probabilities.exp() * mass - targets) / total
-        weight.grad = errors.T @ centred + penalty_scaled / total * weight
-        bias.grad = errors.sum(0)
-        return (penalty_scaled / 2 * weight.square().sum() - (targets * log_probabilities).sum()) / total
+        value, slopes = loss(torch.addmm(bias, centred, weight.T))
+        weight.grad, bias.grad = slopes.T @ centred + scaled_penalty * weight, slopes.sum(0)
+        return value + scaled_penalty / 2 * weight.square().sum()
 
     optimiser.step(objective)
-    return weight / scale, bias + floor - (weight / scale) @ centre
+    return weight / scale, bias - (weight / scale) @ centre

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
@@ -49,6 +50,10 @@ class Inputs:
         else:
             batch = self._send(np.asarray(self._store[self._rows[rows]]))
         return batch.permute(0, 3, 1, 2) / 255 if batch.ndim == 4 else batch
+
+    def batches(self) -> Iterator[Tensor]:
+        for start in range(0, len(self), self.batch_size):
+            yield self.take(np.arange(start, min(start + self.batch_size, len(self))))
 
     def sample(self, most: int) -> Tensor:
         """Evenly spaced rows, for statistics."""

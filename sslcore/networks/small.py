@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+from sslcore.randomness import Random
 
 Shape = tuple[int, ...]  # (channels, side, side) or (dimensions,)
 
@@ -42,6 +45,24 @@ def mlp(shape: Shape, widths: tuple[int, ...] = (128, 128, 128)) -> tuple[nn.Mod
     return nn.Sequential(*(Layer(nn.Linear(before, after, bias=False)) for before, after in sizes)), widths[-1]
 
 
+class Dropout(nn.Module):
+    """Draws from its run's generator, which the trainer hands it, rather than from torch's global one."""
+
+    random: Random
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate = rate
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return inputs * (self.random.uniform(*inputs.shape) >= self.rate) / (1 - self.rate) if self.training else inputs
+
+
+def dropout_mlp(shape: Shape) -> tuple[nn.Module, int]:
+    """The network of Lee's Pseudo-Label paper."""
+    return nn.Sequential(nn.Flatten(), Dropout(0.2), nn.Linear(math.prod(shape), 5000), nn.ReLU(), Dropout(0.5)), 5000
+
+
 class Residual(nn.Module):
     def __init__(self, before: int, after: int, stride: int) -> None:
         super().__init__()
@@ -71,5 +92,7 @@ def wide_resnet(shape: Shape) -> tuple[nn.Module, int]:
 ENCODERS: dict[str, Callable[[Shape], tuple[nn.Module, int]]] = {
     "cnn": cnn,
     "mlp": mlp,
+    "mlp-ladder": partial(mlp, widths=(1000, 500, 250, 250, 250)),  # Rasmus et al. 2015
+    "mlp-dropout": dropout_mlp,
     "wrn-28-2": wide_resnet,
 }

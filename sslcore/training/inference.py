@@ -42,10 +42,9 @@ def infer(
         return Inference(torch.empty(0, network.width), torch.empty(0, network.head.linear.out_features))
     embeddings, probabilities = [], []
     with network.evaluating():
-        for start in range(0, len(inputs), inputs.batch_size):
-            progress("Predicting", start, len(inputs))
-            rows = np.arange(start, min(start + inputs.batch_size, len(inputs)))
-            embeddings.append(network.embed(change(inputs.take(rows))))
+        for number, batch in enumerate(inputs.batches()):
+            progress("Predicting", number * inputs.batch_size, len(inputs))
+            embeddings.append(network.embed(change(batch)))
             probabilities.append(network.head(embeddings[-1]).softmax(1))
     return Inference(torch.cat(embeddings).cpu(), torch.cat(probabilities).cpu())
 
@@ -55,6 +54,8 @@ def pool_sample(pool: Inputs) -> Tensor:
 
 
 def views_for(recipe: Recipe, sample: Tensor, random: Random) -> Views:
+    if recipe.strength == 0:
+        return Views(random)
     if sample.ndim == 4:
         return ImageViews(random, recipe.flip, recipe.strength)
     return VectorViews(random, sample.std(0, correction=0), recipe.strength)

@@ -33,7 +33,7 @@ class Settings:
     weights: str | None = None
     resolution: int | None = None
     flip: bool | None = None
-    strength: float = 0.5  # of the strong augmentation; 1 is RandAugment's full range
+    strength: float = 0.5  # of the strong augmentation; 0 is none at all, and 1 RandAugment's full range
     device: str | None = None
     params: Mapping[str, object] = field(default_factory=dict)
 
@@ -56,7 +56,7 @@ class Recipe:
 
     @property
     def learner(self) -> type[Method]:
-        return find_method(self.method).variant(self.mode)
+        return find_method(self.method).variant(self.mode, len(self.architecture.shape) == 1)
 
     @property
     def takes_vectors(self) -> bool:
@@ -86,7 +86,7 @@ def plan(settings: Settings, data: Dataset) -> Recipe:
     mode = settings.mode or default_mode(data)
     if mode not in MODES:
         raise UserError(f"There is no mode {mode!r}. Choose from: {', '.join(MODES)}.")
-    learner = find_method(settings.method).variant(mode)
+    learner = find_method(settings.method).variant(mode, data.is_vectors)
     if mode not in learner.modes:
         raise UserError(
             f"{settings.method} cannot run in {mode} mode: {learner.needs}. Use {' or '.join(learner.modes)}."
@@ -120,9 +120,11 @@ def _architecture(settings: Settings, data: Dataset, mode: str, learner: type[Me
     if settings.resolution is not None and not 8 <= settings.resolution <= 1024:
         raise UserError("The resolution must be from 8 to 1,024 pixels.")
     if mode == "scratch":
-        if data.is_vectors and settings.network not in (None, "mlp"):
-            raise UserError(f"{settings.network} needs images, and this data holds vectors. Use mlp.")
         network = settings.network or ("mlp" if data.is_vectors else "cnn")
+        if data.is_vectors and not network.startswith("mlp"):
+            raise UserError(f"{network} needs images, and this data holds vectors. Use mlp.")
+        if network not in learner.networks:
+            raise UserError(f"{settings.method} cannot use {network}: {learner.needs}. Use {learner.networks[0]}.")
         side = settings.resolution or max(8, min(*data.shape[:2], SCRATCH_SIDE))
         shape = data.shape if data.is_vectors else (data.shape[2], side, side)
         return Architecture(network if learner.gradient_trained else "kernel", shape)

@@ -12,6 +12,7 @@ from sslcore.methods.supervised import Probe, Supervised
 from sslcore.networks.classifier import Network
 from sslcore.networks.devices import CORES, CORES_FOR_SMALL_WORK, cpu_threads
 from sslcore.networks.inputs import Inputs
+from sslcore.networks.small import Dropout
 from sslcore.randomness import Random, seeded_weights
 from sslcore.training.inference import can_learn, infer, pool_sample, views_for
 from sslcore.training.recipe import Recipe
@@ -76,15 +77,17 @@ def build_method(
     labels: np.ndarray,
     classes: int,
 ) -> Method:
-    # Separate streams, so that method and baseline start from the same weights whatever else they draw.
-    random, weight_seeds = Random(recipe.seed, pool.device), Random(recipe.seed + 1)
-    sample = pool_sample(pool)
+    random, sample = Random(recipe.seed, pool.device), pool_sample(pool)
 
-    def new_network() -> Network:
-        with seeded_weights(weight_seeds.seed()):
+    def new_network(number: int) -> Network:
+        # Seeded apart from `random`, so that method and baseline start from the same weights.
+        with seeded_weights(hash((recipe.seed, number))):
             network = recipe.architecture.build(classes, sample)
+        for layer in network.modules():
+            if isinstance(layer, Dropout):
+                layer.random = random
         if recipe.mode != "scratch" and learner.gradient_trained and pool.device.type != "meta":
-            _start_from_probe(network, pool, labels, weight_seeds)
+            _start_from_probe(network, pool, labels, Random(recipe.seed))
         return network
 
     task = Task(pool, labels, classes, recipe.steps, random, views_for(recipe, sample, random), new_network)

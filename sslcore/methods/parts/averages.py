@@ -1,20 +1,19 @@
-"""Running averages whose memory is a fraction of the run, so that they also suit short runs."""
+"""Running averages of weights, and passes that leave running statistics alone."""
 
 import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
 
 from sslcore.networks.classifier import Network
-
-
-def update_rate(memory: float, steps: int, done: int) -> float:
-    """The weight of the newest value. Early on this is a plain mean, so the starting value leaves no bias."""
-    return min(1, max(1 / (done + 1), 1 / max(memory * steps, 1)))
+from sslcore.networks.small import Dropout
 
 
 def frozen_copy(network: Network) -> Network:
-    return copy.deepcopy(network).requires_grad_(False)
+    shared = {id(layer.random): layer.random for layer in network.modules() if isinstance(layer, Dropout)}
+    return copy.deepcopy(network, shared).requires_grad_(False)
 
 
 @torch.no_grad()
@@ -23,3 +22,16 @@ def follow(average: nn.Module, current: nn.Module, rate: float) -> None:
     pairs = [(a, c) for a, c in zip(average.parameters(), current.parameters(), strict=True) if c.requires_grad]
     averaged: list[Tensor] = [a for a, _ in pairs]
     torch._foreach_lerp_(averaged, [c for _, c in pairs], rate)
+
+
+@contextmanager
+def untracked(network: Network) -> Iterator[None]:
+    """Normalise by the batch as usual, but keep these unnatural inputs out of the running statistics."""
+    norms = [layer for layer in network.modules() if getattr(layer, "track_running_stats", False)]
+    for norm in norms:
+        norm.track_running_stats = False  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        for norm in norms:
+            norm.track_running_stats = True  # type: ignore[assignment]

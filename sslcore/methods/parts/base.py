@@ -14,12 +14,18 @@ from sslcore.data.dataset import UNLABELLED
 from sslcore.methods.parts.params import MODES, Params
 from sslcore.networks.classifier import Network
 from sslcore.networks.inputs import Inputs
+from sslcore.networks.small import ENCODERS
 from sslcore.randomness import Random
 
 UNSEEN = -2  # in `guesses`: the method has not looked at this image yet
 
 Watched = dict[str, Tensor | dict[str, Tensor]]
 """By title: a number (drawn over time), a value per class, named values, or a batch of images."""
+
+
+class Checkpoint(NamedTuple):
+    tensors: dict[str, Tensor]
+    details: dict[str, Any]
 
 
 class Card(NamedTuple):
@@ -41,7 +47,7 @@ class Task:
     steps: int
     random: Random
     views: Views
-    new_network: Callable[[], Network]
+    new_network: Callable[[int], Network]  # the same number gives the same weights
 
 
 class Method(nn.Module):
@@ -52,6 +58,7 @@ class Method(nn.Module):
     makes_pseudo_labels: ClassVar[bool] = True
     modes: ClassVar[tuple[str, ...]] = MODES
     needs: ClassVar[str] = ""  # why the other modes are out
+    networks: ClassVar[tuple[str, ...]] = tuple(ENCODERS)
 
     steps: int
     labels: Tensor
@@ -64,7 +71,7 @@ class Method(nn.Module):
         self.task = task
         self.params = params
         self.random = task.random
-        self.network = task.new_network()
+        self.network = task.new_network(0)
         self.done = 0
         self.losses: dict[str, Tensor] = {}  # running means, left on the device
         size, device = len(task.pool), task.pool.device
@@ -74,8 +81,8 @@ class Method(nn.Module):
         self._set_labels(task.labels)
 
     @classmethod
-    def variant(cls, mode: str) -> type["Method"]:
-        """The class that does this method's work in a mode."""
+    def variant(cls, mode: str, on_vectors: bool) -> type["Method"]:
+        """The class that does this method's work in a mode, on images or on vectors."""
         return cls
 
     def step(self) -> None:
@@ -93,6 +100,13 @@ class Method(nn.Module):
     def relabel(self, labels: np.ndarray) -> None:
         """Carry on with more labels."""
         self._set_labels(labels)
+
+    def checkpoint(self) -> Checkpoint:
+        """All that a new instance needs to carry on exactly, as tensors and JSON."""
+        raise NotImplementedError
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        raise NotImplementedError
 
     @property
     def progress(self) -> float:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.methods.parts.base import Method, Task
+from sslcore.methods.parts.base import Checkpoint, Method, Task
 from sslcore.methods.parts.params import Params, param
 from sslcore.networks.backbones import Pretrained
 
@@ -33,9 +34,13 @@ class DescentParams(Params):
     batch_size: int = param(16, (2, 4096), "Labelled images per step.", frozen=64, finetune=8)
 
 
+def unlabelled_param(default: int) -> Any:
+    return param(default, (2, 8192), "Unlabelled images per step.", frozen=4 * default, finetune=default // 4)
+
+
 @dataclass(frozen=True)
 class SemiParams(DescentParams):
-    unlabelled_batch: int = param(64, (2, 8192), "Unlabelled images per step.", frozen=256, finetune=16)
+    unlabelled_batch: int = unlabelled_param(64)
 
 
 class Descent(Method):
@@ -54,7 +59,8 @@ class Descent(Method):
         pass
 
     def step(self) -> None:
-        pace = min((self.done + 1) / (WARM_UP * self.steps), 1, (1 - self.progress) / COOL_DOWN)
+        done, steps = self.schedule()
+        pace = min((done + 1) / (WARM_UP * steps), 1, (steps - done) / (COOL_DOWN * steps))
         for group in self.optimiser.param_groups:
             group["lr"] = self.params.learning_rate * group["pace"] * pace
         batch = self.draw_batch()
@@ -69,11 +75,40 @@ class Descent(Method):
         self.done += 1
 
     def draw_batch(self) -> Batch:
-        pool, draw = self.task.pool, self.random.host.choice
-        labelled = draw(self.labelled, self.params.batch_size)
-        unlabelled = draw(len(pool), min(getattr(self.params, "unlabelled_batch", 0), len(pool)), replace=False)
+        pool = self.task.pool
+        labelled, unlabelled = self.random.host.choice(self.labelled, self.params.batch_size), self.draw_unlabelled()
         targets, index = self.random.send(self.known[labelled]), self.random.send(unlabelled)
         return Batch(pool.take(labelled), targets, pool.take(unlabelled), index)
+
+    def draw_unlabelled(self) -> np.ndarray:
+        size, wanted = len(self.task.pool), getattr(self.params, "unlabelled_batch", 0)
+        return self.random.host.choice(size, min(wanted, size), replace=False) if wanted else np.empty(0, int)
+
+    def schedule(self) -> tuple[int, int]:
+        """Steps done, and steps in all, of the current cycle of the learning rate."""
+        return self.done, self.steps
+
+    def checkpoint(self) -> Checkpoint:
+        tensors = {f"module/{name}": value for name, value in self.state_dict().items()}
+        for number, moments in self.optimiser.state_dict()["state"].items():
+            tensors |= {f"optimiser/{number}/{name}": value for name, value in moments.items()}
+        tensors = {
+            name: value.cpu().clone().contiguous() for name, value in (tensors | {"labels": self.labels}).items()
+        }
+        return Checkpoint(tensors, {"done": self.done, "random": self.random.host.bit_generator.state})
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        tensors, details = checkpoint
+        self.load_state_dict({name: tensors[f"module/{name}"] for name in self.state_dict()})
+        parameters = [each for group in self.optimiser.param_groups for each in group["params"]]
+        for key in (each for each in tensors if each.startswith("optimiser/")):
+            _, number, name = key.split("/")
+            parameter = parameters[int(number)]
+            # The fused optimiser needs each moment laid out in memory like its parameter.
+            blank = torch.empty((), device=parameter.device) if name == "step" else torch.empty_like(parameter)
+            self.optimiser.state[parameter][name] = blank.copy_(tensors[key])
+        self.relabel(tensors["labels"].numpy())
+        self.done, self.random.host.bit_generator.state = details["done"], details["random"]
 
     @cached_property
     def optimiser(self) -> torch.optim.Optimizer:
@@ -98,3 +133,10 @@ class Descent(Method):
     def guess(self, inputs: Tensor) -> Tensor:
         """Probabilities to use as targets. Staying outside autograd makes this pass a third of the price."""
         return F.softmax(self.network(inputs), dim=1)
+
+    def rate(self, memory: float) -> float:
+        """How far a running average moves at this step, if it is to span a share `memory` of the run.
+
+        Early on this gives a plain mean, so that the starting value leaves no bias in a short run.
+        """
+        return max(1 / (self.done + 1), 1 / max(memory * self.steps, 1))

@@ -57,3 +57,23 @@ class Params:
                 raise UserError(f"This method has no parameter {spelling!r}. It has: {', '.join(declared)}.")
             values[name] = declared[name].parse(name, value)
         return cls(**values)
+
+
+def weight_param(default: float, **by_mode: float) -> Any:
+    return param(default, (0, 1000), "Weight of the unlabelled term.", **by_mode)
+
+
+def ramp_param(default: float, **by_mode: float) -> Any:
+    return param(default, (0, 1), "Share of the run over which that weight rises.", **by_mode)
+
+
+def threshold_param(default: float, **by_mode: float) -> Any:
+    return param(default, (0, 1.01), "Confidence that a guess needs to be trained on.", **by_mode)
+
+
+def temperature_param(default: float, **by_mode: float) -> Any:
+    return param(default, (0.001, 10), "Below 1, this sharpens the guesses.", **by_mode)
+
+
+def memory_param(default: float) -> Any:
+    return param(default, (0, 1), "Share of the run that running averages span.")

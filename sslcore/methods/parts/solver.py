@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sslcore.methods.parts.base import Method, Task
+from sslcore.methods.parts.base import Checkpoint, Method, Task
 from sslcore.networks.classifier import Network
 
 HEAD_PENALTY = 1e-3  # per pool image: enough that the head smooths over stray guesses
@@ -50,6 +50,14 @@ class Solver(Method):
         self._start()
         for scores in islice(self._iterations, self.done):
             self._accept(scores)
+
+    def checkpoint(self) -> Checkpoint:
+        return Checkpoint({"labels": self.labels.cpu()}, {"done": self.done})
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        """Solving is quick and repeats exactly, so it is simply done again."""
+        self.done = checkpoint.details["done"]
+        self.relabel(checkpoint.tensors["labels"].numpy())
 
     @torch.no_grad()
     def embed(self, rows: np.ndarray) -> Tensor:

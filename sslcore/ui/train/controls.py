@@ -8,7 +8,6 @@ from sslcore.data.dataset import UNLABELLED, Dataset
 from sslcore.methods import NAMES, find_method
 from sslcore.methods.parts.params import MODES, Param
 from sslcore.networks.backbones import DEFAULT_BACKBONE
-from sslcore.networks.small import ENCODERS
 from sslcore.runs.job import Job
 from sslcore.training.recipe import Settings, default_mode
 from sslcore.ui.choosing import chosen_project, data_bar
@@ -81,7 +80,7 @@ def _advanced(data: Dataset, method: str, scope: str) -> dict[str, Any]:
         "or the backbone itself.",
     )  # fmt: skip
     chosen: dict[str, Any] = {"mode": mode}
-    learner = find_method(method).variant(mode)
+    learner = find_method(method).variant(mode, data.is_vectors)
     with st.container(horizontal=True, width=520):
         chosen["seed"] = st.number_input("Seed", 0, value=0, width=160)
         if learner.gradient_trained:
@@ -93,7 +92,7 @@ def _advanced(data: Dataset, method: str, scope: str) -> dict[str, Any]:
                 chosen["backbone"] = st.text_input("Backbone (a timm name)", DEFAULT_BACKBONE, width=335).strip()
                 chosen["weights"] = st.text_input("Local weights file", placeholder="download", width=510).strip()
             elif learner.gradient_trained:
-                chosen["network"] = st.selectbox("Network", list(ENCODERS), width=160)
+                chosen["network"] = st.selectbox("Network", learner.networks, width=160)
             if mode != "frozen" and learner.gradient_trained:
                 warning = "Only if a mirror image keeps its class: a flip turns b into d."
                 chosen["flip"] = st.toggle("Mirror images", mode == "finetune", key=f"flip-{mode}", help=warning)

@@ -1,0 +1,33 @@
+from dataclasses import dataclass
+
+import torch.nn.functional as F
+
+from sslcore.methods.parts.base import Card
+from sslcore.methods.parts.descent import Batch, Descent, Losses, SemiParams
+from sslcore.methods.parts.losses import entropy, linear_ramp
+from sslcore.methods.parts.params import ramp_param, weight_param
+
+
+class EntropyMinimisation(Descent):
+    name = "entropy-min"
+    card = Card(
+        title="Entropy minimisation",
+        idea="Reward the model for being decided about unlabelled images, whichever class it decides on. That "
+        "pushes boundaries out of crowded regions.",
+        assumption="Low density: class boundaries lie where there are few images.",
+        loss=r"\mathrm{CE}(y, p(x)) + w(t)\,H(p(u))",
+        paper="Grandvalet and Bengio 2004, Semi-Supervised Learning by Entropy Minimization",
+        choose_when="The classes form well separated clusters.",
+    )
+    makes_pseudo_labels = False
+
+    @dataclass(frozen=True)
+    class Params(SemiParams):
+        weight: float = weight_param(0.3)
+        ramp: float = ramp_param(0.4)
+
+    def loss(self, batch: Batch) -> Losses:
+        labelled, unlabelled = self.jointly(self.views.strong(batch.labelled), self.views.weak(batch.unlabelled))
+        self.record(batch.index, unlabelled.argmax(1))
+        weight = self.params.weight * linear_ramp(self.progress, self.params.ramp)
+        return {"labelled": F.cross_entropy(labelled, batch.targets), "unlabelled": weight * entropy(unlabelled)}

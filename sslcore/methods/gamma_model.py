@@ -1,0 +1,32 @@
+from dataclasses import dataclass
+
+from sslcore.methods.parts.base import Card, Task
+from sslcore.methods.parts.denoising import Combinator, Denoising, DenoisingParams
+from sslcore.methods.parts.descent import Batch, Losses
+from sslcore.methods.parts.params import weight_param
+
+
+class GammaModel(Denoising):
+    name = "gamma-model"
+    card = Card(
+        title="Γ-model",
+        idea="Add noise at every layer, and restore only the clean top layer from the noisy one. It is the Ladder "
+        "network without its decoder.",
+        assumption="Smoothness: small changes to an image do not change its class.",
+        loss=r"\mathrm{CE}(y, \tilde p(x)) + \lambda\,\lVert z_L - \hat z_L\rVert^2",
+        paper="Rasmus et al. 2015, Semi-Supervised Learning with Ladder Networks",
+        choose_when="You want most of the Ladder at a lower cost.",
+    )
+
+    @dataclass(frozen=True)
+    class Params(DenoisingParams):
+        weight: float = weight_param(1.0)
+
+    def __init__(self, task: Task, params: Params) -> None:
+        super().__init__(task, params)
+        self.combinator = Combinator(task.classes, 2)
+
+    def loss(self, batch: Batch) -> Losses:
+        labelled, clean, noisy, above = self.passes(batch)
+        error = self.error(self.combinator(noisy[-1].z, above), clean[-1])
+        return {"labelled": labelled, "unlabelled": self.params.weight * error}

@@ -1,0 +1,77 @@
+import math
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from sslcore.methods.parts.base import Card, Task, Watched
+from sslcore.methods.parts.descent import Batch, Descent, Losses, SemiParams, unlabelled_param
+from sslcore.methods.parts.params import (
+    param,
+    weight_param,
+)
+from sslcore.networks.small import mlp
+
+LATENT = 64
+
+
+class SemiSupervisedGan(Descent):
+    name = "gan"
+    card = Card(
+        title="Semi-supervised GAN",
+        idea="The classifier has one more class, fake, and learns to tell real images from a generator's. The "
+        "generator tries to match the real images' average features, which places its fakes in the gaps "
+        "between classes.",
+        assumption="Low density: class boundaries lie where there are few images.",
+        loss=r"\mathrm{CE}(y, p(x)) - \tfrac12\log D(u) - \tfrac12\log(1 - D(G(z))),\quad \mathcal L_G = \lVert "
+        r"\bar h(u) - \bar h(G(z))\rVert^2",
+        paper="Salimans et al. 2016, Improved Techniques for Training GANs",
+        choose_when="You want to see what the model takes an image to look like.",
+    )
+    makes_pseudo_labels = False
+    modes = ("scratch",)
+    needs = "it has to generate whole inputs, and a discriminator that learns features"
+
+    @dataclass(frozen=True)
+    class Params(SemiParams):
+        unlabelled_batch: int = unlabelled_param(32)
+        weight: float = weight_param(1.0)
+        recipe: str = param(
+            "joint", ("joint", "two-phase"), "Train together, or as a plain GAN first and on labels after."
+        )
+
+    def __init__(self, task: Task, params: Params) -> None:
+        super().__init__(task, params)
+        self.shape = task.pool.sample(1).shape[1:]
+        hidden, width = mlp((LATENT,), (256, 256))
+        self.generator = nn.Sequential(hidden, nn.Linear(width, math.prod(self.shape)))
+        self.fakes = torch.zeros(0)
+
+    def generate(self, count: int) -> Tensor:
+        raw, stem = self.generator(self.random.normal(count, LATENT)).view(count, *self.shape), self.network.stem
+        return raw.sigmoid() if raw.ndim == 4 else raw * stem.scale + stem.mean
+
+    def loss(self, batch: Batch) -> Losses:
+        labelled, is_joint = self.views.strong(batch.labelled), self.params.recipe == "joint"
+        if not is_joint and self.progress >= 0.5:
+            return {"labelled": F.cross_entropy(self.network(labelled), batch.targets)}
+        real, fakes = self.views.weak(batch.unlabelled), self.generate(len(batch.unlabelled))
+        self.fakes = fakes.detach()
+        embeddings = self.network.embed(torch.cat([real, self.fakes, *[labelled] * is_joint]))
+        on_real, on_fakes, on_labelled = self.network.head(embeddings).tensor_split([len(real), 2 * len(real)])
+        self.record(batch.index, on_real.argmax(1))
+        # The fake class has a fixed logit of 0, so the log-odds of being real are the others' log-sum-exp.
+        telling = F.softplus(-on_real.logsumexp(1)).mean() + F.softplus(on_fakes.logsumexp(1)).mean()
+        losses = {"unlabelled": self.params.weight * telling / 2, "generator": self.feature_gap(real, fakes)}
+        return losses | ({"labelled": F.cross_entropy(on_labelled, batch.targets)} if is_joint else {})
+
+    def feature_gap(self, real: Tensor, fakes: Tensor) -> Tensor:
+        """Only the generator learns from this."""
+        self.network.requires_grad_(False).eval()
+        gap = self.network.embed(real).mean(0) - self.network.embed(fakes).mean(0)
+        self.network.requires_grad_(True).train()
+        return gap.square().mean()
+
+    def watch(self) -> Watched:
+        return {"Generated images": self.fakes[:24]} if self.fakes.ndim == 4 else {}

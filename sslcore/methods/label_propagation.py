@@ -1,0 +1,39 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from sslcore.methods.parts.base import Card
+from sslcore.methods.parts.graphs import GraphParams, GraphSolver, conjugate_gradients, degrees
+from sslcore.methods.parts.params import param
+
+
+class LabelPropagation(GraphSolver):
+    name = "label-propagation"
+    card = Card(
+        title="Label propagation",
+        idea="Join each image to those most like it, and hold the labelled ones fixed. Every other image takes the"
+        " average of its neighbours until nothing changes.",
+        assumption="Manifold: images joined by a chain of near neighbours share a class.",
+        loss=r"\sum_{ij} W_{ij}\,\lVert F_i - F_j\rVert^2 \text{ with } F_i = y_i \text{ where labelled}",
+        paper="Zhu and Ghahramani 2002, Learning from Labeled and Unlabeled Data with Label Propagation",
+        choose_when="You trust every label, and have at least several per class.",
+    )
+
+    @dataclass(frozen=True)
+    class Params(GraphParams):
+        iterations: int = param(200, (1, 10_000), GraphParams.declared()["iterations"].help, frozen=100)
+        class_mass: str = param(
+            "labels", ("labels", "free"), "Scale each class's total to its share of the labels, or not."
+        )
+
+    def solve(self) -> Iterator[np.ndarray]:
+        graph, given, free = self.graph(), self.one_hot(), np.flatnonzero(self.known < 0)
+        laplacian = sparse.csr_array((1 + 1e-9) * degrees(graph) - graph)  # definite even where no label reaches
+        for solution in conjugate_gradients(laplacian[free][:, free], (graph @ given)[free]):
+            if self.params.class_mass == "labels":
+                solution = solution * given.sum(0) / solution.sum(0).clip(1e-12)
+            scores = given.astype(float)
+            scores[free] = solution
+            yield scores

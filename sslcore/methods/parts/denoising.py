@@ -1,0 +1,111 @@
+"""The Ladder's noisy encoder and its per-unit denoising function (Rasmus et al. 2015)."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from sslcore.methods.parts.base import Task
+from sslcore.methods.parts.descent import Batch, Descent, SemiParams
+from sslcore.methods.parts.params import param
+from sslcore.networks.classifier import Network
+from sslcore.networks.small import Layer
+
+EPSILON = 1e-5
+
+
+class Level(NamedTuple):
+    z: Tensor  # normalised, and noisy in the noisy pass
+    mean: Tensor | float
+    deviation: Tensor | float
+
+
+def standardise(values: Tensor) -> Level:
+    variance, mean = torch.var_mean(values, (0, *range(2, values.ndim)), correction=0, keepdim=True)
+    deviation = (variance + EPSILON).sqrt()
+    return Level((values - mean) / deviation, mean, deviation)
+
+
+class Combinator(nn.Module):
+    """Estimates the clean z from its noisy version and the signal u from above. It starts at zero."""
+
+    def __init__(self, units: int, dimensions: int) -> None:
+        super().__init__()
+        self.gains = nn.ParameterList(torch.full((units,), start) for start in (0.0, 1.0, 0.0, 0.0, 0.0) * 2)
+        self.shape = (units, *[1] * (dimensions - 2))
+
+    def forward(self, noisy: Tensor, above: Tensor) -> Tensor:
+        def curve(a: list[Tensor]) -> Tensor:
+            return torch.addcmul(torch.addcmul(a[4], a[3], above), a[0], torch.addcmul(a[2], a[1], above).sigmoid())
+
+        gains = [each.view(self.shape) for each in self.gains]
+        centre = curve(gains[:5])
+        return torch.addcmul(centre, noisy - centre, curve(gains[5:]))
+
+
+@dataclass(frozen=True)
+class DenoisingParams(SemiParams):
+    noise: float = param(0.3, (0, 10), "Deviation of the noise added at every layer.")
+
+
+class Denoising(Descent):
+    makes_pseudo_labels = False
+    modes = ("scratch",)
+    networks = ("cnn", "mlp", "mlp-ladder")
+    needs = "it adds noise between the layers of a plain network of its own"
+
+    def __init__(self, task: Task, params: Any) -> None:
+        super().__init__(task, params)
+        self.top = Layer(nn.Linear(self.network.width, task.classes, bias=False))
+        self.network.head.requires_grad_(False)
+        self.layers: list[Layer] = [*self.network.encoder.children(), self.top]  # type: ignore[list-item]
+
+    def encode(self, inputs: Tensor, noise: float) -> tuple[list[Level], Tensor]:
+        """Every level from the input up, and the logits. Only the clean pass updates running statistics."""
+
+        def corrupt(values: Tensor) -> Tensor:
+            return values + noise * self.random.normal(*values.shape) if noise else values
+
+        # Noise on images is in pixel units, as in the paper.
+        scale = self.network.stem.scale if inputs.ndim == 4 else 1
+        levels = [Level(corrupt(self.network.stem(inputs) * scale), 0.0, 1.0)]
+        hidden = levels[0].z / scale
+        for layer in self.layers:
+            level = standardise(layer.project(hidden))
+            if not noise:
+                self._track(layer, level)
+            levels.append(level._replace(z=corrupt(level.z)))
+            shape = (-1, *[1] * (level.z.ndim - 2))
+            logits = torch.addcmul(layer.norm.bias.view(shape), layer.norm.weight.view(shape), levels[-1].z)
+            hidden = F.relu(logits)
+        return levels, logits
+
+    def passes(self, batch: Batch) -> tuple[Tensor, list[Level], list[Level], Tensor]:
+        """The labelled term; the clean and noisy levels of the unlabelled batch; and the decoder's first signal."""
+        labelled = self.encode(self.views.strong(batch.labelled), self.params.noise)[1]
+        images = self.views.weak(batch.unlabelled)
+        (clean, logits), (noisy, noisy_logits) = self.encode(images, 0), self.encode(images, self.params.noise)
+        self.record(batch.index, logits.argmax(1))
+        return F.cross_entropy(labelled, batch.targets), clean, noisy, standardise(noisy_logits.softmax(1)).z
+
+    @staticmethod
+    def error(estimate: Tensor, clean: Level) -> Tensor:
+        return ((estimate - clean.mean) / clean.deviation - clean.z).square().mean()
+
+    @torch.no_grad()
+    def predictor(self) -> Network:
+        """The top layer's normalisation, folded into the ordinary head."""
+        norm, head = self.top.norm, self.network.head.linear
+        assert norm.running_mean is not None and norm.running_var is not None
+        gain = norm.weight / (norm.running_var + EPSILON).sqrt()
+        head.weight.copy_(self.top.linear.weight * gain[:, None])
+        head.bias.copy_(norm.bias - gain * norm.running_mean)
+        return self.network
+
+    @torch.no_grad()
+    def _track(self, layer: Layer, level: Any) -> None:
+        assert layer.norm.running_mean is not None and layer.norm.running_var is not None
+        layer.norm.running_mean.lerp_(level.mean.flatten(), self.rate(0.02))
+        layer.norm.running_var.lerp_(level.deviation.flatten().square() - EPSILON, self.rate(0.02))

@@ -1,0 +1,29 @@
+from dataclasses import dataclass
+
+from sslcore.methods.parts.base import Card
+from sslcore.methods.parts.descent import Batch, Losses
+from sslcore.methods.parts.losses import sharpen
+from sslcore.methods.parts.matching import Matching, MatchParams
+from sslcore.methods.parts.params import temperature_param, threshold_param
+
+
+class UnsupervisedDataAugmentation(Matching):
+    name = "uda"
+    card = Card(
+        title="UDA",
+        idea="As FixMatch, but the distorted copy learns a sharpened version of the whole guess rather than only "
+        "its top class. That keeps some of the doubt.",
+        assumption="Smoothness and low density: distortion keeps the class, and confident guesses are right.",
+        loss=r"\mathrm{CE}(y, p(x)) + w\,[\max q \ge \tau]\,\mathrm{CE}(\mathrm{sharpen}(q), p(\mathrm{strong}(u)))",
+        paper="Xie et al. 2020, Unsupervised Data Augmentation for Consistency Training",
+        choose_when="Classes overlap, so that hard guesses would overstate things.",
+    )
+
+    @dataclass(frozen=True)
+    class Params(MatchParams):
+        threshold: float = threshold_param(0.8, frozen=0.5)
+        temperature: float = temperature_param(0.4)
+
+    def loss(self, batch: Batch) -> Losses:
+        guesses = self.guess(self.views.weak(batch.unlabelled))
+        return self.teach(batch, sharpen(guesses, self.params.temperature), guesses.amax(1) >= self.params.threshold)[0]

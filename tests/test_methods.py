@@ -1,0 +1,123 @@
+"""One contract for every method in the registry."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load, save
+
+from sslcore.data.arrays import from_arrays
+from sslcore.data.splits import apply_budget
+from sslcore.methods import NAMES, find_method
+from sslcore.methods.parts.base import Checkpoint
+from sslcore.networks.inputs import Inputs
+from sslcore.training.inference import infer
+from sslcore.training.recipe import Settings, plan
+from sslcore.training.trainer import build_method
+from tests.support import blobs, make_trainer, same_tensors, tinted_arrays
+
+IMAGES, VECTORS = tinted_arrays(), blobs()
+GRADIENT_TRAINED = [name for name in NAMES if find_method(name).variant("scratch", False).gradient_trained]
+every_method = pytest.mark.parametrize("name", NAMES)
+
+
+def trained(name, arrays=IMAGES, steps=12, **options):
+    trainer, _, _ = make_trainer(arrays, name, mode="scratch", steps=steps, **options)
+    trainer.train()
+    return trainer.method
+
+
+def weights(method):
+    return method.predictor().state_dict()
+
+
+def accuracy_of(name, arrays, **options):
+    trainer, test, truth = make_trainer(arrays, name, **options)
+    trainer.train()
+    return (infer(trainer.method.predictor(), test).predictions == truth).mean()
+
+
+@every_method
+@pytest.mark.parametrize("arrays, mode", [(IMAGES, "scratch"), (VECTORS, "frozen")], ids=["images", "features"])
+def test_it_learns_a_toy_set(name, arrays, mode):
+    mode = mode if mode in find_method(name).modes else "scratch"
+    assert accuracy_of(name, arrays, mode=mode, steps=60) > 0.95
+
+
+@every_method
+def test_a_seed_repeats_and_hidden_labels_change_no_weight(name):
+    labels = apply_budget(IMAGES["y_train"], 9, 0)
+    scrambled = IMAGES | {"y_train": np.where(labels < 0, np.roll(IMAGES["y_train"], 30), labels)}
+    first = trained(name, labels=labels)
+    torch.manual_seed(1)
+    assert same_tensors(weights(first), weights(trained(name, scrambled, labels=labels)))
+    assert not first.gradient_trained or not same_tensors(weights(first), weights(trained(name, labels=labels, seed=1)))
+
+
+@every_method
+def test_it_resumes_exactly_also_after_new_labels(name):
+    unbroken, resumed = (make_trainer(IMAGES, name, mode="scratch", steps=24)[0].method for _ in range(2))
+    unbroken.advance_to(0.3)
+    unbroken.relabel(apply_budget(IMAGES["y_train"], 15, 0))
+    unbroken.advance_to(0.55)
+    tensors, details = unbroken.checkpoint()
+    resumed.restore(Checkpoint(load(save(tensors)), json.loads(json.dumps(details))))
+    for method in (unbroken, resumed):
+        method.advance_to(1)
+    assert same_tensors(weights(unbroken), weights(resumed))
+
+
+@every_method
+def test_it_survives_a_class_with_no_labels_and_a_pool_with_none_hidden(name):
+    labels = np.where(IMAGES["y_train"] == 1, -1, apply_budget(IMAGES["y_train"], 9, 0))
+    for method in (trained(name, labels=labels), trained(name, budget=None)):
+        assert all(each.isfinite().all() for each in weights(method).values())
+        assert all(torch.is_tensor(each) or isinstance(each, dict) for each in method.watch().values())
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if "threshold" in find_method(name).Params.declared()])
+def test_an_empty_mask_gives_no_loss(name):
+    method = trained(name, params={"threshold": 1.01})
+    if name == "flexmatch":  # its thresholds are lowered to zero until something passes the fixed one
+        assert not method.thresholds().any()
+    else:
+        assert method.losses["unlabelled"] == 0 and not method.kept.any()
+
+
+@pytest.mark.parametrize("name", [name for name in GRADIENT_TRAINED if name != "supervised"])
+def test_the_unlabelled_term_alone_has_a_gradient(name):
+    opened = {"threshold": 0} if "threshold" in find_method(name).variant("scratch", False).Params.declared() else {}
+    method = make_trainer(IMAGES, name, mode="scratch", steps=12, params=opened)[0].method
+    method.advance_to(0.7)
+    first_layer = next(method.network.encoder.parameters())
+    assert torch.autograd.grad(method.loss(method.draw_batch())["unlabelled"], first_layer)[0].abs().sum() > 0
+
+
+@every_method
+def test_a_step_never_reads_from_the_device(name):
+    """The meta device holds no values, so a host sync or a stray CPU tensor fails on it."""
+    recipe = plan(Settings(name, mode="scratch"), from_arrays(IMAGES))
+    if not recipe.learner.gradient_trained:
+        assert not hasattr(recipe.learner, "loss")
+        return
+    pool = Inputs.hold(IMAGES["x_train"], torch.device("meta"))
+    method = build_method(recipe, recipe.learner, {}, pool, apply_budget(IMAGES["y_train"], 9, 0), 3)
+    method.step()
+    assert method.done == 1 and all(loss.is_meta for loss in method.losses.values())
+
+
+@every_method
+def test_its_card_is_complete_and_its_defaults_are_valid(name):
+    method = find_method(name)
+    assert all(method.card) and method.card.idea.count(". ") == 1
+    for mode in method.modes:
+        declared = method.variant(mode, False).Params.declared()
+        assert all(each.parse(key, each.defaults[mode]) == each.defaults[mode] for key, each in declared.items())
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.accelerator.is_available(), reason="needs a GPU")
+@every_method
+def test_it_learns_on_the_gpu(name):
+    assert accuracy_of(name, IMAGES, mode="scratch", steps=60, device=str(torch.accelerator.current_accelerator())) > 0.95
