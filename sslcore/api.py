@@ -17,7 +17,7 @@ from sslcore.networks.classifier import Network
 from sslcore.networks.inputs import Inputs
 from sslcore.progress import Progress, silent
 from sslcore.runs import models
-from sslcore.runs.assessment import QUICK_METHOD, Assessor
+from sslcore.runs.assessment import Assessor
 from sslcore.runs.job import Job
 from sslcore.training.inference import infer, situation_of
 from sslcore.training.recipe import Settings
@@ -128,7 +128,7 @@ def pick(
         raise UserError("Give a budget or a run, not both: a run has its own labels.")
     project, chosen = (
         open_data(data, workspace=workspace, progress=progress),
-        Settings(QUICK_METHOD, **settings),
+        Settings(**settings),
     )
     annotations, cache = project.annotations(), project.workspace.cache
     read, rows = annotations.data, annotations.data.pool
@@ -188,7 +188,7 @@ def label_records(
         return records
     if run is None:
         require_labels(read.labels[read.pool])
-        assessor = Assessor(read, Settings(QUICK_METHOD, **settings), cache, progress)
+        assessor = Assessor(read, Settings(**settings), cache, progress)
         network, inputs, classes = assessor.assess(read).network, assessor.inputs, read.classes
     else:
         saved = open_run(run, project.workspace.home)

@@ -94,7 +94,8 @@ def test_a_run_goes_from_start_to_finish_while_zoom_and_lasso_survive(page):
         page.wait_for_function("plot => plot.state.listening", arg=figure.element_handle())
         x, y = figure.evaluate(
             """plot => {
-                const [trace, { xaxis, yaxis }, box] = [plot._fullData[0], plot._fullLayout, plot.getBoundingClientRect()];
+                const [trace, { xaxis, yaxis }] = [plot._fullData[0], plot._fullLayout];
+                const box = plot.getBoundingClientRect();
                 return [box.x + xaxis._offset + xaxis.l2p(trace.x[0]), box.y + yaxis._offset + yaxis.l2p(trace.y[0])];
             }"""
         )
@@ -236,7 +237,7 @@ def test_from_unlabelled_flowers_to_predictions(page, real_data, tmp_path):
         expect(page.get_by_text("1,475 guesses")).to_be_visible()
         with page.expect_download() as download:
             click(page, "Download")
-        rows = list(csv.DictReader(Path(download.value.path()).open(encoding="utf-8-sig")))
+        rows = list(csv.DictReader(download.value.path().read_text(encoding="utf-8-sig").splitlines()))
     guesses = [row for row in rows if row["source"] == "model"]
     assert len(guesses) == 1475 and np.mean([row["label"] == truth[row["path"]] for row in guesses]) >= 0.92
 

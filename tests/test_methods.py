@@ -120,4 +120,6 @@ def test_its_card_is_complete_and_its_defaults_are_valid(name):
 @pytest.mark.skipif(not torch.accelerator.is_available(), reason="needs a GPU")
 @every_method
 def test_it_learns_on_the_gpu(name):
-    assert accuracy_of(name, IMAGES, mode="scratch", steps=60, device=str(torch.accelerator.current_accelerator())) > 0.95
+    assert (
+        accuracy_of(name, IMAGES, mode="scratch", steps=60, device=str(torch.accelerator.current_accelerator())) > 0.95
+    )

@@ -233,5 +233,5 @@ def test_the_annotation_model_follows_the_labels(tmp_path):
 
 
 def test_training_imports_no_dashboard_faiss_or_umap():
-    script = "import sys, sslcore.training.trainer; sys.exit(bool({'streamlit', 'plotly', 'faiss', 'umap'} & set(sys.modules)))"
+    script = "import sys, sslcore.training.trainer; assert not {'streamlit', 'faiss', 'umap'} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

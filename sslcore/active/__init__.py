@@ -30,9 +30,7 @@ STRATEGIES = {
     "least-confidence": Strategy(
         "Lowest top probability", "Even the best guess is weak", highest(uncertainty.least_confidence), True
     ),
-    "margin": Strategy(
-        "Smallest gap between the top two classes", "A close call", highest(uncertainty.margin), True
-    ),
+    "margin": Strategy("Smallest gap between the top two classes", "A close call", highest(uncertainty.margin), True),
     "entropy": Strategy(
         "Most spread-out prediction", "The guess is spread over classes", highest(uncertainty.entropy), True
     ),
@@ -50,10 +48,10 @@ STRATEGIES = {
         "Dropout versions of the model disagree", "Variants of the model disagree", highest(uncertainty.bald), True
     ),
     "badge": Strategy("Uncertain and varied gradients", "Doubtful, and unlike the other picks", spread.badge, True),
-    "typiclust": Strategy("Densest image of each cluster", "The heart of a cluster short of labels", coverage.typiclust),
+    "typiclust": Strategy("Densest image of each cluster", "The heart of a neglected cluster", coverage.typiclust),
     "probcover": Strategy("Covers most uncovered neighbours", "Has many uncovered neighbours", coverage.prob_cover),
     "maxherding": Strategy("Best smooth cover of the pool", "Typical of an uncovered region", coverage.max_herding),
-}  # fmt: skip
+}
 WITHOUT_MODEL = "maxherding"
 TORN_ABOVE = 0.1  # the runner-up's probability
 

@@ -18,7 +18,8 @@ def k_center(situation: Situation, candidates: np.ndarray, count: int, random: R
     gaps = lengths
     if has_labels:
         gaps = torch.from_numpy(nearest(space[situation.taken], points, 1)[0][:, 0]).square()
-    picks, radii = [], []
+    picks: list[int] = []
+    radii = []
     for _ in range(count):
         pick = int(gaps.argmax())
         radii.append(float(gaps[pick]) ** 0.5)

@@ -74,12 +74,12 @@ class ImageViews(Views):
         """Colour operations in order, then the distortion and all geometric ones in a single resampling."""
         images, count = images.clone(), len(images)
 
-        def amounts(most: float, *shape: int) -> np.ndarray:
+        def signed(most: float, *shape: int) -> np.ndarray:
             return self.random.host.uniform(-most, most, (count, *shape)) * self.strength
 
-        matrices = matrices @ warps.rotation(amounts(TILT_DEGREES))
-        matrices[:, :2, :2] *= np.exp(amounts(STRETCH, 1, 2))
-        bends = self.random.send(amounts(BEND, 2, 4, 4))
+        matrices = matrices @ warps.rotation(signed(TILT_DEGREES))
+        matrices[:, :2, :2] *= np.exp(signed(STRETCH, 1, 2))
+        bends = self.random.send(signed(BEND, 2, 4, 4))
         for operations, magnitudes in zip(policy.operations.T, policy.magnitudes.T, strict=True):
             for operation in np.unique(operations):
                 name, rows = OPERATIONS[operation], np.flatnonzero(operations == operation)

@@ -1,19 +1,31 @@
-"""k-means and principal components."""
+"""k-means, principal components and whitening."""
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from sslcore.geometry.neighbours import nearest
 
 MOST_FITTED = 10_000
 ITERATIONS = 20
+WHITENING_SAMPLE = 1500
 
 
 def principal_components(points: Tensor, most: int) -> Tensor:
     centred = points - points.mean(0)
     axes = torch.linalg.eigh((centred.T @ centred).double())[1].flip(1)[:, :most]
     return centred @ axes.float()
+
+
+def whiten_by_neighbours(points: Tensor, power: float) -> Tensor:
+    """Shrink the directions in which near neighbours differ: those are mostly variation within a class."""
+    sample = points[:: 1 + len(points) // WHITENING_SAMPLE]
+    around = points[nearest(points, sample, 6)[1][:, 1:]]
+    gaps = (around - sample[:, None]).flatten(0, 1)
+    spreads, axes = torch.linalg.eigh((gaps.T @ gaps).cpu().double())
+    scaled = axes * (spreads + 0.3 * spreads.mean() + 1e-9) ** -power
+    return F.normalize(points @ scaled.float().to(points.device))
 
 
 def k_means(points: Tensor, clusters: int, seed: int) -> np.ndarray:

@@ -68,7 +68,9 @@ class Projector:
         start = np.empty((len(rows), 2), np.float32)
         start[known] = self._layout.points[np.searchsorted(self._rows, rows[known])]
         if not known.all():
-            start[~known] = start[known][nearest(embeddings[known], embeddings[~known], 1)[1][:, 0]]
+            start[~known] = start[known][
+                nearest(embeddings[np.flatnonzero(known)], embeddings[np.flatnonzero(~known)], 1)[1][:, 0]
+            ]
         return start
 
 

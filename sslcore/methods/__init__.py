@@ -7,6 +7,7 @@ from sslcore.errors import UserError
 from sslcore.methods.parts.base import Method
 
 NAMES = sorted(module.name.replace("_", "-") for module in pkgutil.iter_modules(__path__) if not module.ispkg)
+RECOMMENDED = ("auto", "fixmatch", "freematch", "mean-teacher", "poisson", "supervised")
 
 
 def find_method(name: str) -> type[Method]:

@@ -41,7 +41,7 @@ class AugMix(Descent):
     def loss(self, batch: Batch) -> Losses:
         images, count = self.views.weak(torch.cat([batch.labelled, batch.unlabelled])), len(batch.labelled)
         clean, *blends = self.jointly(images, *self.blend(torch.cat([images, images])).chunk(2))
-        self.record(batch.index, clean[count:].argmax(1))
+        self.record(batch.rows, clean[count:].argmax(1))
         weight = self.params.weight * sigmoid_ramp(self.progress, self.params.ramp)
         return {
             "labelled": F.cross_entropy(clean[:count], batch.targets),

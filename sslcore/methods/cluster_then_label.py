@@ -6,7 +6,7 @@ import numpy as np
 from sslcore.geometry.clusters import k_means
 from sslcore.geometry.neighbours import nearest
 from sslcore.methods.parts.base import Card
-from sslcore.methods.parts.params import Params, param
+from sslcore.methods.parts.params import BaseParams, param
 from sslcore.methods.parts.solver import Solver
 
 
@@ -23,7 +23,7 @@ class ClusterThenLabel(Solver):
     )
 
     @dataclass(frozen=True)
-    class Params(Params):
+    class Params(BaseParams):
         clusters: int = param(3, (1, 1000), "Clusters per class.")
 
     def solve(self) -> Iterator[np.ndarray]:

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from sslcore.methods.parts.base import Card, Watched
 from sslcore.methods.parts.params import (
-    Params,
+    BaseParams,
     param,
 )
 from sslcore.methods.parts.solver import Solver
@@ -29,10 +29,10 @@ class CoTraining(Solver):
     )
 
     @dataclass(frozen=True)
-    class Params(Params):
+    class Params(BaseParams):
         iterations: int = param(12, (1, 1000), "Rounds of exchanging guesses.")
         share: float = param(0.8, (0, 1), "Share of each class adopted by the last round.")
-        penalty: float = param(0.003, (1e-9, 100), "L2 penalty of the two classifiers, per label.")
+        penalty: float = param(1e-4, (1e-9, 100), "L2 penalty of the two classifiers, per label.")
 
     agreement = torch.ones(())
 

@@ -16,8 +16,8 @@ class FlexMatch(Matching):
         title="FlexMatch",
         idea="As FixMatch, but a class that has few confident guesses so far gets a lower threshold. Hard classes "
         "then join in early instead of starving.",
-        assumption="Smoothness and low density: distortion keeps the class, and confident guesses are right. Classes are"
-        " about equally frequent.",
+        assumption="Smoothness and low density: distortion keeps the class, and confident guesses are right."
+        " Classes are about equally frequent.",
         loss=r"\text{FixMatch with } \tau_c = \tau\,\beta_c / (2 - \beta_c),\quad \beta_c = n_c / \max(\max_k n_k, "
         r"n_\mathrm{none})",
         paper="Zhang et al. 2021, FlexMatch",
@@ -45,7 +45,7 @@ class FlexMatch(Matching):
     def loss(self, batch: Batch) -> Losses:
         confidence, guesses = self.guess(self.views.weak(batch.unlabelled)).max(1)
         kept = confidence >= self.thresholds()[guesses]
-        self.confident[batch.index] = guesses.where(confidence >= self.params.threshold, self.confident[batch.index])
+        self.confident[batch.rows] = guesses.where(confidence >= self.params.threshold, self.confident[batch.rows])
         losses, _ = self.teach(batch, guesses, kept)
         # Thresholds start at zero, and a short run could not unlearn the guesses of an untrained network.
         return losses | {"unlabelled": losses["unlabelled"] * linear_ramp(self.progress, self.params.ramp)}

@@ -24,7 +24,7 @@ class GammaModel(Denoising):
 
     def __init__(self, task: Task, params: Params) -> None:
         super().__init__(task, params)
-        self.combinator = Combinator(task.classes, 2)
+        self.combinator = Combinator(task.classes)
 
     def loss(self, batch: Batch) -> Losses:
         labelled, clean, noisy, above = self.passes(batch)

@@ -60,7 +60,7 @@ class SemiSupervisedGan(Descent):
         self.fakes = fakes.detach()
         embeddings = self.network.embed(torch.cat([real, self.fakes, *[labelled] * is_joint]))
         on_real, on_fakes, on_labelled = self.network.head(embeddings).tensor_split([len(real), 2 * len(real)])
-        self.record(batch.index, on_real.argmax(1))
+        self.record(batch.rows, on_real.argmax(1))
         # The fake class has a fixed logit of 0, so the log-odds of being real are the others' log-sum-exp.
         telling = F.softplus(-on_real.logsumexp(1)).mean() + F.softplus(on_fakes.logsumexp(1)).mean()
         losses = {"unlabelled": self.params.weight * telling / 2, "generator": self.feature_gap(real, fakes)}

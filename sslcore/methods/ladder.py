@@ -30,7 +30,7 @@ class Ladder(Denoising):
     def __init__(self, task: Task, params: Params) -> None:
         super().__init__(task, params)
         shapes = [level.z.shape for level in self.to(task.pool.device).encode(task.pool.sample(2), 1)[0]]
-        self.combinators = nn.ModuleList(Combinator(shape[1], len(shape)) for shape in shapes)
+        self.combinators = nn.ModuleList(Combinator(shape[1]) for shape in shapes)
         self.decoders = nn.ModuleList(mirror(layer.linear) for layer in self.layers)
         self.errors: list[Tensor] = []
 

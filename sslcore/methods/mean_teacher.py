@@ -40,7 +40,7 @@ class MeanTeacher(Descent):
         student = self.network(self.views.strong(images))
         teacher = self.teacher(self.views.weak(images)).softmax(1)
         count = len(batch.labelled)
-        self.record(batch.index, teacher[count:].argmax(1))
+        self.record(batch.rows, teacher[count:].argmax(1))
         self.agreement = (student.argmax(1) == teacher.argmax(1)).float().mean()
         weight = self.params.weight * sigmoid_ramp(self.progress, self.params.ramp)
         return {

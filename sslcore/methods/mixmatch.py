@@ -35,7 +35,7 @@ class MixMatch(Descent):
         copies, count = self.params.copies, len(batch.labelled)
         views = self.views.weak(torch.cat([batch.unlabelled] * copies))
         guesses = sharpen(self.guess(views).unflatten(0, (copies, -1)).mean(0), self.params.temperature)
-        self.record(batch.index, guesses.argmax(1))
+        self.record(batch.rows, guesses.argmax(1))
         inputs = torch.cat([self.views.strong(batch.labelled), views])
         targets = torch.cat([F.one_hot(batch.targets, self.task.classes), *[guesses] * copies])
         inputs, targets = mix_up(inputs, targets, self.params.alpha, self.random)

@@ -3,11 +3,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.special import logsumexp, softmax
+import torch.nn.functional as F
 
 from sslcore.geometry.clusters import principal_components
 from sslcore.methods.parts.base import Card, Watched
-from sslcore.methods.parts.params import Params, param
+from sslcore.methods.parts.gaussians import fit_gaussians
+from sslcore.methods.parts.params import BaseParams, param
 from sslcore.methods.parts.solver import Solver
 
 
@@ -25,32 +26,30 @@ class Mixture(Solver):
     )
 
     @dataclass(frozen=True)
-    class Params(Params):
+    class Params(BaseParams):
         iterations: int = param(20, (1, 1000), "Rounds of EM.")
-        dimensions: int = param(32, (1, 2048), "Principal components kept.")
-        shrinkage: float = param(1.0, (1e-6, 1000), "Pull of the shared covariance towards a sphere.")
+        dimensions: int = param(48, (1, 2048), "Principal components kept.")
+        shrinkage: float = param(0.05, (1e-6, 1000), "Pull of the shared covariance towards a sphere.")
 
     objective = 0.0
 
     def solve(self) -> Iterator[np.ndarray]:
-        points = principal_components(self.features.cpu(), self.params.dimensions).double().numpy()
-        given, is_labelled = self.one_hot(), self.known >= 0
-        ridge = self.params.shrinkage * max(points.var(0).mean(), 1e-12)
-        shares = given
+        points = principal_components(self.features.cpu(), self.params.dimensions).double()
+        given, ridge = (
+            torch.from_numpy(self.one_hot()).double(),
+            self.params.shrinkage * max(float(points.var(0).mean()), 1e-12),
+        )
+        shares, is_given = given, given.any(1, keepdim=True)
         while True:
-            counts = shares.sum(0)
-            means = shares.T @ points / counts.clip(1e-12)[:, None]
-            scatter = (points.T * shares.sum(1)) @ points - (means.T * counts) @ means
-            precision = np.linalg.inv(scatter / counts.sum() + ridge * np.eye(points.shape[1]))
-            # The ridge is exactly EM for points that carry this much spherical noise, hence the trace.
-            constant = (
-                np.linalg.slogdet(precision)[1] - ridge * precision.trace() - ((points @ precision) * points).sum(1)
-            )
-            joint = points @ precision @ means.T - ((means @ precision) * means).sum(1) / 2 + constant[:, None] / 2
-            joint += np.log(counts / counts.sum(), where=counts > 0, out=np.full(len(counts), -np.inf))
-            self.objective = np.where(is_labelled, joint[np.arange(len(joint)), self.known], logsumexp(joint, 1)).mean()
-            shares = np.where(is_labelled[:, None], given, softmax(joint, 1))
-            yield shares
+            second_moment = (points.T * shares.sum(1)) @ points / shares.sum()
+            weight, bias, covariance = fit_gaussians(points, shares, second_moment, ridge)
+            logits, precision = F.linear(points, weight, bias), covariance.inverse()
+            # The ridge is exact EM for points that carry this much spherical noise, hence the trace.
+            shared = precision.logdet() - ridge * precision.trace() - ((points @ precision) * points).sum(1).mean()
+            possible = logits.masked_fill(is_given & (given == 0), -torch.inf)
+            self.objective = float(possible.logsumexp(1).mean() + shared / 2)
+            shares = possible.softmax(1)
+            yield shares.numpy()
 
     def watch(self) -> Watched:
         return {"Log-likelihood per image": torch.tensor(self.objective)}

@@ -54,7 +54,7 @@ class NoisyStudent(InRounds):
     def loss(self, batch: Batch) -> Losses:
         embeddings = self.network.embed(self.views.strong(torch.cat([batch.labelled, batch.unlabelled])))
         labelled, unlabelled = self.network.head(self.dropout(embeddings)).tensor_split([len(batch.labelled)])
-        taught = F.cross_entropy(unlabelled, self.soft_labels[batch.index], reduction="sum")
+        taught = F.cross_entropy(unlabelled, self.soft_labels[batch.rows], reduction="sum")
         return {
             "labelled": F.cross_entropy(labelled, batch.targets),
             "unlabelled": taught / self.params.unlabelled_batch,

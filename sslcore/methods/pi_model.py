@@ -31,7 +31,7 @@ class PiModel(Descent):
     def loss(self, batch: Batch) -> Losses:
         images, count = torch.cat([batch.labelled, batch.unlabelled]), len(batch.labelled)
         first, second = self.jointly(self.views.strong(images), self.views.weak(images))
-        self.record(batch.index, second[count:].argmax(1))
+        self.record(batch.rows, second[count:].argmax(1))
         weight = self.params.weight * sigmoid_ramp(self.progress, self.params.ramp)
         return {
             "labelled": F.cross_entropy(first[:count], batch.targets),

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from sslcore.methods.parts.base import Card
 from sslcore.methods.parts.graphs import GraphParams, GraphSolver, conjugate_gradients, degrees
@@ -22,9 +23,13 @@ class Poisson(GraphSolver):
 
     @dataclass(frozen=True)
     class Params(GraphParams):
-        leak: float = param(1e-4, (1e-9, 10), "Heat lost at each edge. The paper loses none.", frozen=0.05)
+        leak: float = param(1e-4, (1e-9, 10), "Heat lost at each edge. The paper loses none.", frozen=0.03)
 
     def solve(self) -> Iterator[np.ndarray]:
-        graph, sources = self.graph(), self.one_hot()
-        sources[self.labelled] -= sources[self.labelled].mean(0)
-        yield from conjugate_gradients((1 + self.params.leak) * degrees(graph) - graph, sources)
+        return heat_flow(self.graph(), self.one_hot(), self.params.leak)
+
+
+def heat_flow(graph: sparse.csr_array, given: np.ndarray, leak: float) -> Iterator[np.ndarray]:
+    is_labelled = given.sum(1, keepdims=True)
+    sources = given - is_labelled * given.sum(0) / is_labelled.sum()
+    return conjugate_gradients((1 + leak) * degrees(graph) - graph, sources)

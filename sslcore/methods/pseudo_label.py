@@ -30,7 +30,7 @@ class PseudoLabel(Descent):
         labelled, unlabelled = self.jointly(self.views.strong(batch.labelled), self.views.weak(batch.unlabelled))
         confidence, guesses = unlabelled.detach().softmax(1).max(1)
         kept = confidence >= self.params.threshold
-        self.record(batch.index, guesses, kept)
+        self.record(batch.rows, guesses, kept)
         weight = self.params.weight * linear_ramp(self.progress, self.params.ramp)
         return {
             "labelled": F.cross_entropy(labelled, batch.targets),

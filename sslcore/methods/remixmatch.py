@@ -54,7 +54,7 @@ class ReMixMatch(Matching):
         self.mean_guess.lerp_(unaligned.mean(0), self.rate(params.memory))
         prior = self.random.send(np.bincount(self.known[self.labelled], minlength=classes) / len(self.labelled))
         guesses = sharpen(align(unaligned, self.mean_guess, prior), params.temperature)
-        self.record(batch.index, guesses.argmax(1))
+        self.record(batch.rows, guesses.argmax(1))
 
         strong = self.strong(torch.cat([batch.labelled, *[batch.unlabelled] * params.copies]))
         targets = torch.cat([F.one_hot(batch.targets, classes), *[guesses] * (params.copies + 1)])

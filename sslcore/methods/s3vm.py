@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from sslcore.methods.parts.base import Card
-from sslcore.methods.parts.params import Params, param, weight_param
+from sslcore.methods.parts.params import BaseParams, param, weight_param
 from sslcore.methods.parts.solver import Solver
 from sslcore.networks.heads import fit_linear
 
@@ -27,8 +27,8 @@ class SemiSupervisedSvm(Solver):
     )
 
     @dataclass(frozen=True)
-    class Params(Params):
-        iterations: int = param(10, (1, 100), "Fits. The unlabelled weight doubles with each.")
+    class Params(BaseParams):
+        iterations: int = param(6, (1, 100), "Fits. The unlabelled weight doubles with each.")
         weight: float = weight_param(1.0)
         penalty: float = param(0.003, (1e-9, 100), "L2 penalty, which widens the margin.")
 

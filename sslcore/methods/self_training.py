@@ -41,8 +41,8 @@ class SelfTraining(InRounds):
     def loss(self, batch: Batch) -> Losses:
         logits = self.network(self.views.strong(torch.cat([batch.labelled, batch.unlabelled])))
         labelled, adopted = logits.tensor_split([len(batch.labelled)])
-        given = self.labels[batch.index]  # a label revealed since outranks the adopted one
-        targets = torch.where(given >= 0, given, self.guesses[batch.index])
+        given = self.labels[batch.rows]  # a label revealed since outranks the adopted one
+        targets = torch.where(given >= 0, given, self.guesses[batch.rows])
         return {
             "labelled": F.cross_entropy(labelled, batch.targets),
             "unlabelled": F.cross_entropy(adopted, targets, reduction="sum") / self.params.unlabelled_batch,

@@ -16,8 +16,8 @@ class SoftMatch(Matching):
         title="SoftMatch",
         idea="As FixMatch, but with a weight in place of the threshold. Guesses above the average confidence count"
         " fully, and the rest fade along a bell curve.",
-        assumption="Smoothness and low density: distortion keeps the class, and confident guesses are right. Classes are"
-        " about equally frequent.",
+        assumption="Smoothness and low density: distortion keeps the class, and confident guesses are right."
+        " Classes are about equally frequent.",
         loss=r"\text{FixMatch with weight } \exp\big({-\min(\max q - \mu, 0)^2} / (2\sigma^2/4)\big)",
         paper="Chen et al. 2023, SoftMatch",
         choose_when="A threshold would discard too much of the pool.",

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 
 from sslcore.methods.parts.base import Card, Method
 from sslcore.methods.parts.descent import Batch, Descent, DescentParams, Losses
-from sslcore.methods.parts.params import Params, param
+from sslcore.methods.parts.params import BaseParams, param
 from sslcore.methods.parts.solver import Solver
 
 
@@ -40,7 +40,7 @@ class Probe(Solver):
     makes_pseudo_labels = False
 
     @dataclass(frozen=True)
-    class Params(Params):
+    class Params(BaseParams):
         penalty: float = param(0.03, (1e-6, 1e3), "Weight of the L2 penalty on the logistic probe.")
 
     def solve(self) -> Iterator[np.ndarray]:

@@ -38,11 +38,11 @@ class TemporalEnsembling(Descent):
     def loss(self, batch: Batch) -> Losses:
         logits = self.network(self.views.strong(torch.cat([batch.labelled, batch.unlabelled])))
         labelled, unlabelled = logits.tensor_split([len(batch.labelled)])
-        probabilities, past = unlabelled.softmax(1), self.ensemble[batch.index]
+        probabilities, past = unlabelled.softmax(1), self.ensemble[batch.rows]
         # After n visits a row sums to 1 - a^n, so normalising it is the paper's bias correction.
         gaps = squared_gaps(probabilities, normalise(past)) * (past.sum(1) > 0)
-        self.ensemble[batch.index] = probabilities.detach().lerp(past, self.params.momentum)
-        self.record(batch.index, self.ensemble[batch.index].argmax(1))
+        self.ensemble[batch.rows] = probabilities.detach().lerp(past, self.params.momentum)
+        self.record(batch.rows, self.ensemble[batch.rows].argmax(1))
         weight = self.params.weight * sigmoid_ramp(self.progress, self.params.ramp)
         return {"labelled": F.cross_entropy(labelled, batch.targets), "unlabelled": weight * gaps.mean()}
 

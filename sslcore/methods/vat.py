@@ -51,7 +51,7 @@ class VirtualAdversarialTraining(Descent):
         labelled = self.network(self.views.strong(batch.labelled))
         clean = self.network(images)
         targets = clean.detach().softmax(1)
-        self.record(batch.index, targets.argmax(1))
+        self.record(batch.rows, targets.argmax(1))
         with untracked(self.network):
             attacked = self.network(images + self.adversarial(images, targets))
         ramp = linear_ramp(self.progress, self.params.ramp)

@@ -24,13 +24,13 @@ class Head(nn.Module):
         return self.linear(self.expand(embeddings))
 
     @torch.no_grad()
-    def fit(self, embeddings: Tensor, targets: Tensor, penalty: float, weights: Tensor | None = None) -> None:
-        """Become the logistic regression on class indices or on soft targets."""
-        if targets.ndim == 1:
-            targets = F.one_hot(targets, self.linear.out_features).float()
-        if weights is not None:
-            targets = targets * weights[:, None]
-        weight, bias = logistic_regression(self.expand(embeddings), targets, penalty)
+    def fit(self, embeddings: Tensor, targets: Tensor, penalty: float) -> None:
+        """Become the logistic regression of these classes."""
+        targets = F.one_hot(targets, self.linear.out_features).float()
+        self.assign(*logistic_regression(self.expand(embeddings), targets, penalty))
+
+    @torch.no_grad()
+    def assign(self, weight: Tensor, bias: Tensor) -> None:
         self.linear.weight.copy_(weight)
         self.linear.bias.copy_(bias)
 

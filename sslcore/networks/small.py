@@ -32,7 +32,8 @@ class Layer(nn.Module):
 def cnn(shape: Shape) -> tuple[nn.Module, int]:
     """Strided convolutions down to 4 x 4, sized to learn on a CPU in seconds."""
     channels, side, _ = shape
-    layers, width = [], 16 if channels == 1 else 32
+    layers: list[Layer] = []
+    width = 16 if channels == 1 else 32
     while not layers or side > 4:
         kernel = 3 if layers else 5
         layers.append(Layer(nn.Conv2d(channels, width, kernel, 2, kernel // 2, bias=False)))

@@ -17,7 +17,7 @@ from sslcore.geometry.layout import Projector
 from sslcore.geometry.neighbours import nearest
 from sslcore.geometry.umap_process import UMAP
 from sslcore.networks.inputs import Inputs
-from sslcore.runs.assessment import QUICK_METHOD, Assessment, Assessor, Score
+from sslcore.runs.assessment import Assessment, Assessor, Score
 from sslcore.runs.job import Clock
 from sslcore.runs.maps import MOST_MAPPED, Plane, draw_frame, sample_rows
 from sslcore.training.recipe import Settings
@@ -52,7 +52,7 @@ class State:
 class Annotator:
     def __init__(self, project: Project, mode: str | None = None) -> None:
         self.project = project
-        self.settings = Settings(method=QUICK_METHOD, mode=mode)
+        self.settings = Settings(mode=mode)
         self.strategy = "auto"
         self.clock = Clock()
         self.state: State | None = None

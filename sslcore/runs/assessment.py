@@ -1,6 +1,6 @@
 """A quick model of a data set's current labels: what the annotation loop picks and guesses with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,10 +17,8 @@ from sslcore.networks.inputs import Inputs
 from sslcore.progress import Progress, silent
 from sslcore.randomness import seeded_weights
 from sslcore.training.inference import can_learn, infer, pool_sample, situation_of
-from sslcore.training.recipe import Settings, plan
+from sslcore.training.recipe import DEFAULT_METHOD, Settings, default_mode, plan
 from sslcore.training.trainer import Trainer
-
-QUICK_METHOD = "poisson"
 
 
 class Score(NamedTuple):
@@ -53,11 +51,17 @@ class Assessment:
         )
 
 
+def quick_settings(settings: Settings, data: Dataset) -> Settings:
+    """The default method where there are features. On raw pixels it trains a network, which is too slow."""
+    has_features = (settings.mode or default_mode(data)) == "frozen"
+    return replace(settings, method=DEFAULT_METHOD if has_features else "poisson")
+
+
 class Assessor:
     """Keeps a data set's features and graph, so that each new set of labels costs only a solve."""
 
     def __init__(self, data: Dataset, settings: Settings, cache: Path, progress: Progress = silent) -> None:
-        self.recipe = plan(settings, data)
+        self.recipe = plan(quick_settings(settings, data), data)
         self.inputs = self.recipe.architecture.inputs(data, torch.device(self.recipe.device), cache, progress)
         self._rows, self._pool = np.empty(0), self.inputs
 

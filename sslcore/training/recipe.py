@@ -1,7 +1,7 @@
 """What the user asks for, and the full recipe that follows from it and the data."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ from sslcore.networks.devices import choose_device
 from sslcore.networks.small import ENCODERS
 from sslcore.training.architecture import FEW_DIMENSIONS, Architecture
 
-DEFAULT_METHOD = "fixmatch"
+DEFAULT_METHOD = "auto"
 SCRATCH_SIDE = 32  # larger images are shrunk to this when training from scratch
 
 
@@ -52,7 +52,7 @@ class Recipe:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
-        return cls(**fields | {"architecture": Architecture.from_json(fields["architecture"])})
+        return replace(cls(**fields), architecture=Architecture.from_json(fields["architecture"]))
 
     @property
     def learner(self) -> type[Method]:

@@ -13,6 +13,7 @@ from sslcore.data.dataset import UNLABELLED
 from sslcore.exchange.matching import Problem
 from sslcore.exchange.writers import FORMATS, Record, as_download, download_name
 from sslcore.runs.annotator import Annotator
+from sslcore.runs.assessment import quick_settings
 from sslcore.runs.job import Job
 from sslcore.training.inference import can_learn
 from sslcore.ui.library import library
@@ -83,7 +84,9 @@ def annotation_model_download(annotator: Annotator) -> None:
     project = annotator.project
     if annotator.state and can_learn(project.data.labels[project.data.pool]):
         refit = bool(len(project.data.test)) and st.checkbox("Refit on all labels first", help=REFIT_HELP)
-        _model_button(lambda: Job(project, annotator.settings, use_held_out=refit).execute())
+        _model_button(
+            lambda: Job(project, quick_settings(annotator.settings, project.raw), use_held_out=refit).execute()
+        )
 
 
 def _model_button(trained: Callable[[], Run]) -> None:

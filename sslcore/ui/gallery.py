@@ -66,5 +66,5 @@ def selection_gallery(frame: Frame, classes: list[str], album: Album, key: str) 
             guess,
         )
 
-    gallery(album, map(tile, points))
+    gallery(album, map(tile, points.tolist()))
     return True

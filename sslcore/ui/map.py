@@ -70,7 +70,7 @@ def map_figure(
         traces.append(_edges(points, np.arange(len(points)), neighbours[:, :GRAPH_EDGES], "rgba(140,150,168,0.4)", 0.6))
 
     def scatter(rows: np.ndarray, name: str, marker: dict[str, Any], **others: Any) -> dict[str, Any]:
-        trace = {
+        trace: dict[str, Any] = {
             "type": "scattergl",
             "mode": "markers",
             "name": escape(name),

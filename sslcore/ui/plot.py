@@ -16,7 +16,8 @@ Figure = dict[str, Any]  # Plotly's schema as plain data, which skips its slow v
 _component = st.components.v2.component(
     "sslcore_plot",
     html="""<div class="ssl-frame">
-    <div class="ssl-plot" role="figure"></div><figure class="ssl-tip" hidden><img alt=""><figcaption></figcaption></figure>
+    <div class="ssl-plot" role="figure"></div>
+    <figure class="ssl-tip" hidden><img alt=""><figcaption></figcaption></figure>
     </div>""",
     js=(STATIC / "plot.js").read_text(encoding="utf-8"),
     isolate_styles=False,

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from sslcore.augment.views import Views
 from sslcore.data.dataset import UNLABELLED
-from sslcore.methods.parts.params import MODES, Params
+from sslcore.methods.parts.params import MODES, BaseParams
 from sslcore.networks.classifier import Network
 from sslcore.networks.inputs import Inputs
 from sslcore.networks.small import ENCODERS
@@ -53,7 +53,7 @@ class Task:
 class Method(nn.Module):
     name: ClassVar[str]
     card: ClassVar[Card]
-    Params: ClassVar[type[Any]] = Params
+    Params: ClassVar[type[Any]] = BaseParams
     gradient_trained: ClassVar[bool]
     makes_pseudo_labels: ClassVar[bool] = True
     modes: ClassVar[tuple[str, ...]] = MODES

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from sslcore.methods.parts.base import Task
-from sslcore.methods.parts.descent import Batch, Descent, SemiParams
+from sslcore.methods.parts.descent import Batch, Descent, SemiParams, unlabelled_param
 from sslcore.methods.parts.params import param
 from sslcore.networks.classifier import Network
 from sslcore.networks.small import Layer
@@ -23,30 +23,34 @@ class Level(NamedTuple):
 
 
 def standardise(values: Tensor) -> Level:
-    variance, mean = torch.var_mean(values, (0, *range(2, values.ndim)), correction=0, keepdim=True)
-    deviation = (variance + EPSILON).sqrt()
-    return Level((values - mean) / deviation, mean, deviation)
+    """The mean and deviation come without gradients, so that the fused kernel can serve."""
+    z, mean, sharpness = torch.native_batch_norm(values, None, None, None, None, True, 0.0, EPSILON)
+    return Level(z, per_unit(mean, z), 1 / per_unit(sharpness, z))
+
+
+def per_unit(values: Tensor, like: Tensor) -> Tensor:
+    return values.view(-1, *[1] * (like.ndim - 2))
 
 
 class Combinator(nn.Module):
     """Estimates the clean z from its noisy version and the signal u from above. It starts at zero."""
 
-    def __init__(self, units: int, dimensions: int) -> None:
+    def __init__(self, units: int) -> None:
         super().__init__()
         self.gains = nn.ParameterList(torch.full((units,), start) for start in (0.0, 1.0, 0.0, 0.0, 0.0) * 2)
-        self.shape = (units, *[1] * (dimensions - 2))
 
     def forward(self, noisy: Tensor, above: Tensor) -> Tensor:
         def curve(a: list[Tensor]) -> Tensor:
             return torch.addcmul(torch.addcmul(a[4], a[3], above), a[0], torch.addcmul(a[2], a[1], above).sigmoid())
 
-        gains = [each.view(self.shape) for each in self.gains]
+        gains = [per_unit(each, noisy) for each in self.gains]
         centre = curve(gains[:5])
         return torch.addcmul(centre, noisy - centre, curve(gains[5:]))
 
 
 @dataclass(frozen=True)
 class DenoisingParams(SemiParams):
+    unlabelled_batch: int = unlabelled_param(32)
     noise: float = param(0.3, (0, 10), "Deviation of the noise added at every layer.")
 
 
@@ -66,10 +70,13 @@ class Denoising(Descent):
         """Every level from the input up, and the logits. Only the clean pass updates running statistics."""
 
         def corrupt(values: Tensor) -> Tensor:
-            return values + noise * self.random.normal(*values.shape) if noise else values
+            if not noise:
+                return values
+            channels_last = values.movedim(1, -1).shape  # mixing memory layouts would slow all that follows
+            return values.add(self.random.normal(*channels_last).movedim(-1, 1), alpha=noise)
 
         # Noise on images is in pixel units, as in the paper.
-        scale = self.network.stem.scale if inputs.ndim == 4 else 1
+        scale = self.network.stem.get_buffer("scale") if inputs.ndim == 4 else 1
         levels = [Level(corrupt(self.network.stem(inputs) * scale), 0.0, 1.0)]
         hidden = levels[0].z / scale
         for layer in self.layers:
@@ -77,8 +84,9 @@ class Denoising(Descent):
             if not noise:
                 self._track(layer, level)
             levels.append(level._replace(z=corrupt(level.z)))
-            shape = (-1, *[1] * (level.z.ndim - 2))
-            logits = torch.addcmul(layer.norm.bias.view(shape), layer.norm.weight.view(shape), levels[-1].z)
+            logits = torch.addcmul(
+                per_unit(layer.norm.bias, level.z), per_unit(layer.norm.weight, level.z), levels[-1].z
+            )
             hidden = F.relu(logits)
         return levels, logits
 
@@ -87,7 +95,7 @@ class Denoising(Descent):
         labelled = self.encode(self.views.strong(batch.labelled), self.params.noise)[1]
         images = self.views.weak(batch.unlabelled)
         (clean, logits), (noisy, noisy_logits) = self.encode(images, 0), self.encode(images, self.params.noise)
-        self.record(batch.index, logits.argmax(1))
+        self.record(batch.rows, logits.argmax(1))
         return F.cross_entropy(labelled, batch.targets), clean, noisy, standardise(noisy_logits.softmax(1)).z
 
     @staticmethod
@@ -97,11 +105,10 @@ class Denoising(Descent):
     @torch.no_grad()
     def predictor(self) -> Network:
         """The top layer's normalisation, folded into the ordinary head."""
-        norm, head = self.top.norm, self.network.head.linear
+        norm = self.top.norm
         assert norm.running_mean is not None and norm.running_var is not None
         gain = norm.weight / (norm.running_var + EPSILON).sqrt()
-        head.weight.copy_(self.top.linear.weight * gain[:, None])
-        head.bias.copy_(norm.bias - gain * norm.running_mean)
+        self.network.head.assign(self.top.linear.weight * gain[:, None], norm.bias - gain * norm.running_mean)
         return self.network
 
     @torch.no_grad()

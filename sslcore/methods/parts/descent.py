@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from sslcore.methods.parts.base import Checkpoint, Method, Task
-from sslcore.methods.parts.params import Params, param
+from sslcore.methods.parts.params import BaseParams, param
 from sslcore.networks.backbones import Pretrained
 
 WARM_UP, COOL_DOWN = 0.05, 0.3  # fractions of the run
@@ -24,11 +24,11 @@ class Batch(NamedTuple):
     labelled: Tensor
     targets: Tensor
     unlabelled: Tensor  # drawn from the whole pool, labelled images included
-    index: Tensor  # of the unlabelled images in the pool
+    rows: Tensor  # of the unlabelled images in the pool
 
 
 @dataclass(frozen=True)
-class DescentParams(Params):
+class DescentParams(BaseParams):
     learning_rate: float = param(5e-3, (0, 10), "Peak step size of AdamW.", frozen=0.05, finetune=5e-3)
     weight_decay: float = param(0.05, (0, 10), "Pull of the weights towards zero.", frozen=0.01)
     batch_size: int = param(16, (2, 4096), "Labelled images per step.", frozen=64, finetune=8)
@@ -77,8 +77,8 @@ class Descent(Method):
     def draw_batch(self) -> Batch:
         pool = self.task.pool
         labelled, unlabelled = self.random.host.choice(self.labelled, self.params.batch_size), self.draw_unlabelled()
-        targets, index = self.random.send(self.known[labelled]), self.random.send(unlabelled)
-        return Batch(pool.take(labelled), targets, pool.take(unlabelled), index)
+        targets, rows = self.random.send(self.known[labelled]), self.random.send(unlabelled)
+        return Batch(pool.take(labelled), targets, pool.take(unlabelled), rows)
 
     def draw_unlabelled(self) -> np.ndarray:
         size, wanted = len(self.task.pool), getattr(self.params, "unlabelled_batch", 0)

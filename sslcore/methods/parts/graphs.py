@@ -6,30 +6,34 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
+from torch import Tensor
 
 from sslcore.geometry.neighbours import affinity, neighbours_of
-from sslcore.methods.parts.params import Params, param
+from sslcore.methods.parts.params import BaseParams, param
 from sslcore.methods.parts.solver import Solver
 from sslcore.networks.inputs import Inputs
 
 TOLERANCE = 1e-7
 
-_graphs: WeakKeyDictionary[Inputs, dict[int, sparse.csr_array]] = WeakKeyDictionary()
+_graphs: WeakKeyDictionary[Inputs, dict[object, sparse.csr_array]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
-class GraphParams(Params):
-    neighbours: int = param(10, (2, 200), "Edges from each image to those most like it.", frozen=20)
+class GraphParams(BaseParams):
+    neighbours: int = param(10, (2, 200), "Edges from each image to those most like it.")
     iterations: int = param(200, (1, 10_000), "The most edges that a label can travel.", frozen=30)
 
 
 class GraphSolver(Solver):
+    def graph_space(self) -> Tensor:
+        return self.features
+
     def graph(self) -> sparse.csr_array:
         """W. It depends on no label, so it is built once for as long as the pool lives."""
-        built, k = _graphs.setdefault(self.task.pool, {}), self.params.neighbours
-        if k not in built:
-            built[k] = affinity(*neighbours_of(self.features, k))
-        return built[k]
+        built, key = _graphs.setdefault(self.task.pool, {}), self.params
+        if key not in built:
+            built[key] = affinity(*neighbours_of(self.graph_space(), self.params.neighbours))
+        return built[key]
 
 
 def degrees(graph: sparse.csr_array) -> sparse.dia_array:

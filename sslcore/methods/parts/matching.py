@@ -35,7 +35,7 @@ class Matching(Descent):
 
     def teach(self, batch: Batch, targets: Tensor, trust: Tensor) -> tuple[Losses, Tensor]:
         """The two terms, for hard or soft targets and a trust from 0 to 1 in each; and the strong logits."""
-        self.record(batch.index, targets if targets.ndim == 1 else targets.argmax(1), trust >= 0.5)
+        self.record(batch.rows, targets if targets.ndim == 1 else targets.argmax(1), trust >= 0.5)
         labelled, strong = self.jointly(self.views.weak(batch.labelled), self.strong(batch.unlabelled))
         unlabelled = self.params.weight * masked_cross_entropy(strong, targets, trust)
         return {"labelled": F.cross_entropy(labelled, batch.targets), "unlabelled": unlabelled}, strong

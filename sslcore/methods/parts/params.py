@@ -41,7 +41,7 @@ def param(default: Any, allowed: tuple[Any, ...], help: str, **by_mode: Any) -> 
 
 
 @dataclass(frozen=True)
-class Params:
+class BaseParams:
     @classmethod
     def declared(cls) -> dict[str, Param]:
         return {each.name: each.metadata["param"] for each in fields(cls)}

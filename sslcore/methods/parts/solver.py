@@ -14,10 +14,16 @@ from sslcore.networks.classifier import Network
 HEAD_PENALTY = 1e-3  # per pool image: enough that the head smooths over stray guesses
 
 
+def one_hot(labels: np.ndarray, classes: int) -> np.ndarray:
+    """Y: the given labels, with rows of zeros for the rest."""
+    return (labels[:, None] == np.arange(classes)).astype(np.float32)
+
+
 class Solver(Method):
     gradient_trained = False
     modes = ("scratch", "frozen")
     needs = "it works on fixed features and trains no backbone"
+    _head_is_stale: bool
 
     def __init__(self, task: Task, params: Any) -> None:
         super().__init__(task, params)
@@ -37,6 +43,7 @@ class Solver(Method):
 
     def step(self) -> None:
         self._accept(next(self._iterations, None))
+        self._head_is_stale = True
         self.done += 1
 
     def predictor(self) -> Network:
@@ -64,8 +71,7 @@ class Solver(Method):
         return self.network.embed(self.task.pool.take(rows))
 
     def one_hot(self) -> np.ndarray:
-        """Y: the given labels, with rows of zeros for the rest."""
-        return (self.known[:, None] == np.arange(self.task.classes)).astype(np.float32)
+        return one_hot(self.known, self.task.classes)
 
     def _start(self) -> None:
         self._iterations = self.solve()
@@ -78,5 +84,4 @@ class Solver(Method):
         has_labels = np.isin(np.arange(self.task.classes), self.known)
         guesses = np.where(has_labels, scores, -np.inf).argmax(1)
         send = self.random.send
-        self.record(send(np.arange(len(scores))), send(guesses), send(scores.any(1)))
-        self._head_is_stale = True
+        self.record(send(np.arange(len(scores))), send(guesses), send(np.abs(scores).max(1) > 0))

@@ -27,7 +27,7 @@ def keyboard(annotator: Annotator, state: State | None, is_spot_check: bool) -> 
     project, source = annotator.project, SPOT_CHECK if is_spot_check else "keyboard"
     album = library().album(project.raw)
     key = f"{source}-{album.key}"
-    saved = _save(annotator, key, source)
+    _save(annotator, key, source)
     now = project.annotations()
     if is_spot_check:
         reason = "Drawn at random to measure the model. It stays out of training."
@@ -41,16 +41,20 @@ def keyboard(annotator: Annotator, state: State | None, is_spot_check: bool) -> 
         "queue": [_item(offer, album, annotator) for offer in queue],
         "queueName": source if is_spot_check or state is None else state.strategy,
         "classes": [{"name": name, "colour": class_colour(label)} for label, name in enumerate(now.data.classes)],
-        "saved": saved,
+        "saved": [action["id"] for action in _sent(key) if action["id"] in st.session_state[f"{key}-saved"]],
         "status": status + " The model is catching up." * (not is_current),
         "emptyText": "No images are left to label." if is_current or is_spot_check else "Choosing the next images…",
     }
     _component(key=key, data=data, on_actions_change=lambda: _save(annotator, key, source))
 
 
-def _save(annotator: Annotator, key: str, source: str) -> list[str]:
+def _sent(key: str) -> list[dict[str, str]]:
+    return st.session_state.get(key, {}).get("actions") or []
+
+
+def _save(annotator: Annotator, key: str, source: str) -> None:
     """Store the browser's actions. Only those on disk are reported back as saved."""
-    project, actions = annotator.project, st.session_state.get(key, {}).get("actions") or []
+    project, actions = annotator.project, _sent(key)
     saved = st.session_state.setdefault(f"{key}-saved", set())
     with mistakes_shown(as_toast=True):
         for action in (each for each in actions if each["id"] not in saved):
@@ -64,7 +68,6 @@ def _save(annotator: Annotator, key: str, source: str) -> list[str]:
                 project.mark(exclude=[action["path"]], source=source, batch=action["id"])
             saved.add(action["id"])
     annotator.refresh()
-    return [action["id"] for action in actions if action["id"] in saved]
 
 
 def _item(offer: Offer, album: Album, annotator: Annotator) -> dict[str, Any]:

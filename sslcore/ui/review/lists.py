@@ -118,6 +118,10 @@ def _drop_button(project: Project, album: Album, number: int) -> None:
     row = int(album.rows[number])
     is_dropped = bool(project.annotations().excluded[row])
     st.button(
-        "Dropped" if is_dropped else "Drop the left one", key=f"drop-{number}", disabled=is_dropped, width="stretch",
-        on_click=change, args=(project, "Left out of training and picks.", lambda: project.mark(exclude=[row], source=DUPLICATE)),
-    )  # fmt: skip
+        "Dropped" if is_dropped else "Drop the left one",
+        key=f"drop-{number}",
+        disabled=is_dropped,
+        width="stretch",
+        on_click=change,
+        args=(project, "Left out of training and picks.", lambda: project.mark(exclude=[row], source=DUPLICATE)),
+    )

@@ -34,7 +34,7 @@ def outcome_of_choice(project: Project, run: Run | None) -> Outcome | None:
     if run:
         backbone = run.recipe.architecture.backbone
         scored = f"{counted(run.history[-1].test_size, 'test image')}"
-        _show_verdict(run.alerts, run.accuracy, run.baseline_accuracy, scored, backbone and backbone.name)
+        _show_verdict(run.alerts, run.accuracy, run.baseline_accuracy, scored, backbone.name if backbone else None)
         return outcome_of(run.folder)
     if not can_learn(project.data.labels[project.data.pool]):
         st.info("There are no guesses to review until two classes have a label.", icon=":material/info:")

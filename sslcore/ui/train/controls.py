@@ -5,14 +5,16 @@ from typing import Any
 import streamlit as st
 
 from sslcore.data.dataset import UNLABELLED, Dataset
-from sslcore.methods import NAMES, find_method
+from sslcore.methods import find_method
 from sslcore.methods.parts.params import MODES, Param
 from sslcore.networks.backbones import DEFAULT_BACKBONE
 from sslcore.runs.job import Job
-from sslcore.training.recipe import Settings, default_mode
+from sslcore.training.recipe import Settings, default_mode, plan
 from sslcore.ui.choosing import chosen_project, data_bar
 from sslcore.ui.library import library
 from sslcore.ui.text import mistakes_shown
+from sslcore.ui.train.methods import method_menu
+from sslcore.ui.train.preview import augmentation_preview
 from sslcore.workspace.project import Project
 
 LABELS_PER_CLASS = 4
@@ -25,12 +27,15 @@ def control_bar() -> tuple[Project, Settings] | None:
         return None
     data, scope = project.data, project.source
     with bar:
-        method = _method_select(data, scope)
+        method = method_menu(data, scope)
         budget = _budget_input(project)
         started = st.button("Start training", type="primary", icon=":material/play_arrow:")
-        with st.popover("Settings", icon=":material/tune:"):
+        with (menu := st.popover("Settings", icon=":material/tune:", key="settings-menu", on_change="rerun")):
             settings = Settings(method, budget, **_advanced(data, method, scope))
+            if menu.open:
+                augmentation_preview(data, settings)
     with st.container(), mistakes_shown():
+        plan(settings, data)  # says why a choice cannot run, before Start is pressed
         if started and (fresh := chosen_project(recheck=True)):
             start(Job(fresh, settings))
     return project, settings
@@ -39,19 +44,6 @@ def control_bar() -> tuple[Project, Settings] | None:
 def start(job: Job) -> None:
     library().worker.submit(job)
     st.session_state.run = job.run.id
-
-
-def _method_select(data: Dataset, scope: str) -> str:
-    opening = "fixmatch" if default_mode(data) == "scratch" and not data.is_vectors else "poisson"
-    return st.selectbox(
-        "Method",
-        NAMES,
-        NAMES.index(opening),
-        format_func=lambda name: find_method(name).card.title,
-        key=f"method-{scope}",
-        persist_state="session",
-        width=220,
-    )
 
 
 def _budget_input(project: Project) -> int | None:
@@ -75,10 +67,11 @@ def _budget_input(project: Project) -> int | None:
 
 def _advanced(data: Dataset, method: str, scope: str) -> dict[str, Any]:
     mode = st.segmented_control(
-        "Mode", MODES, default=default_mode(data), required=True, format_func=MODE_NAMES.get, key=f"mode-{scope}",
+        "Mode", MODES, default=default_mode(data), required=True, format_func=MODE_NAMES.__getitem__, key=f"mode-{scope}",
         help="Train a small network from random weights, a head on a pretrained backbone's features, "
         "or the backbone itself.",
     )  # fmt: skip
+    assert mode is not None
     chosen: dict[str, Any] = {"mode": mode}
     learner = find_method(method).variant(mode, data.is_vectors)
     with st.container(horizontal=True, width=520):

@@ -17,8 +17,9 @@ from sslcore.ui.map import COLOURINGS, MapOptions, describe_map, show_map
 from sslcore.ui.saved import describe_run, load_frame, load_run, pool_and_album, runs_of
 from sslcore.ui.text import counted, mistakes_shown, plain, show_activity
 from sslcore.ui.train.controls import MODE_NAMES, start
+from sslcore.ui.train.methods import method_card
 from sslcore.ui.train.readings import detail_charts, scores
-from sslcore.ui.train.welcome import method_card, welcome
+from sslcore.ui.train.welcome import welcome
 from sslcore.workspace.frames import Frame
 from sslcore.workspace.project import Project
 from sslcore.workspace.run import Pool, Run, Status
@@ -64,7 +65,7 @@ def _run_view(project: Project, runs: dict[str, Run], run_id: str, was_live: boo
     steps = [reading.step for reading in run.history]
     replayed = st.session_state.get(f"replay-{run_id}")
     reading = run.history[steps.index(replayed) if replayed in steps else -1] if steps else None
-    frame = reading and load_frame(run, reading.step)
+    frame = load_frame(run, reading.step) if reading else None
     if reading is None or frame is None:
         if _is_live(run):
             st.skeleton(height=420)

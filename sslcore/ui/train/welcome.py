@@ -5,7 +5,6 @@ import streamlit as st
 
 from sslcore.data.dataset import UNLABELLED
 from sslcore.data.splits import apply_budget
-from sslcore.methods import find_method
 from sslcore.networks.devices import choose_device, describe_device
 from sslcore.training.inference import can_learn
 from sslcore.training.recipe import Settings
@@ -15,6 +14,7 @@ from sslcore.ui.library import library
 from sslcore.ui.palette import class_colour
 from sslcore.ui.plot import plot
 from sslcore.ui.text import counted
+from sslcore.ui.train.methods import method_card
 from sslcore.workspace.project import Project
 
 MOST_SHOWN = 40
@@ -52,15 +52,6 @@ def welcome(project: Project, settings: Settings) -> None:
     with about, st.container(border=True):
         method_card(settings.method)
         st.caption(f"Training will run on the {describe_device(choose_device())}.")
-
-
-def method_card(name: str) -> None:
-    card = find_method(name).card
-    st.markdown(f"#### {card.title}\n{card.idea}", anchors=False)
-    st.markdown(
-        f"**It assumes:** {card.assumption}\n\n**Choose it when:** {card.choose_when}\n\n**Loss:** ${card.loss}$"
-    )
-    st.caption(card.paper)
 
 
 def _show_points(points: np.ndarray, labels: np.ndarray) -> None:
