@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         pick,
         predict,
         refit,
+        resume,
         train,
     )
 
@@ -35,6 +36,7 @@ __all__ = [
     "pick",
     "predict",
     "refit",
+    "resume",
     "train",
 ]
 

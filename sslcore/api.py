@@ -24,7 +24,7 @@ from sslcore.training.recipe import Settings
 from sslcore.training.trainer import require_labels
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.project import Project
-from sslcore.workspace.run import Run, find_run, run_ids
+from sslcore.workspace.run import Run, Status, find_run, run_ids
 
 Data = Project | str | Path
 Home = str | Path | None
@@ -95,7 +95,15 @@ def train(
 ) -> Run:
     """Train a method and its labels-only baseline, and save the run. `settings` are those of `Settings`."""
     project = open_data(data, workspace=workspace, progress=progress)
-    return Job(project, Settings(**settings), use_held_out=use_held_out).execute(progress=progress)
+    return Job.new(project, Settings(**settings), use_held_out=use_held_out).execute(progress=progress)
+
+
+def resume(run: Run | str, *, workspace: Home = None, progress: Progress = silent) -> Run:
+    """Take a stopped, failed or interrupted run to its end. On a CPU it ends as an unbroken run would."""
+    saved = open_run(run, workspace)
+    if saved.status == Status.FINISHED:
+        return saved
+    return Job.resume(_project_of(saved, progress), saved).execute(progress=progress)
 
 
 def list_runs(workspace: Home = None) -> list[Run]:
@@ -157,7 +165,7 @@ def predict(run: Run | str, images: str | Path, *, workspace: Home = None, progr
     """A `Prediction` for each image in a folder, a zip, an .npz or a single file."""
     saved = open_run(run, workspace)
     saved.require_model()
-    cache = Workspace(saved.folder.parent.parent).cache
+    cache = saved.workspace.cache
     read = sources.read(sources.locate(images), cache, progress)
     network, inputs = models.load_for(saved, read, cache, progress)
     records = guess_records(network, inputs, saved.classes, np.arange(len(read)), progress)
@@ -218,13 +226,16 @@ def export_labels(
 def refit(run: Run | str, *, workspace: Home = None, progress: Progress = silent) -> Run:
     """Train a run's recipe again on every label, the held-out ones too. Nothing is left to score it on."""
     saved = open_run(run, workspace)
-    project = Project(Workspace(saved.folder.parent.parent), saved.source, saved.folder_classes, saved.label_file)
-    return Job(project, saved.recipe.settings(), use_held_out=True).execute(progress=progress)
+    return Job.new(_project_of(saved, progress), saved.recipe.settings(), use_held_out=True).execute(progress=progress)
 
 
 def export_model(run: Run | str, out: str | Path, *, workspace: Home = None) -> None:
     """Write ONNX and safetensors, with class names and preprocessing, that work without sslcore."""
     models.export_model(open_run(run, workspace), Path(out))
+
+
+def _project_of(run: Run, progress: Progress) -> Project:
+    return Project(run.workspace, run.source, run.folder_classes, run.label_file, progress)
 
 
 def _labels_seen_by(run: Run, data: Dataset) -> tuple[np.ndarray, list[str]]:

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from playwright.sync_api import sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+PATIENCE = 120_000 if os.environ.get("CI") else 30_000  # milliseconds
 SOFTWARE_WEBGL = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
 
 
@@ -49,7 +50,7 @@ def open_page(width=1366, height=900, **options):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=SOFTWARE_WEBGL)
         page = browser.new_context(viewport={"width": width, "height": height}, **options).new_page()
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(PATIENCE)
         yield page
         browser.close()
 

@@ -13,11 +13,11 @@ from playwright.sync_api import expect
 
 import sslcore
 from sslcore.geometry.umap_process import UMAP
-from tests.server import CHROMIUM, Server, embedding_map, label_by_key, lasso, open_page
+from tests.server import CHROMIUM, PATIENCE, Server, embedding_map, label_by_key, lasso, open_page
 from tests.support import require, write_images
 
 pytestmark = pytest.mark.browser
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=PATIENCE)
 CHECKOUT = Path(__file__).parent.parent
 
 
@@ -28,7 +28,7 @@ def page():
     UMAP.is_ready(wait=True)  # compiled once, rather than by every server
     with open_page() as page:
         faults = []
-        page.on("pageerror", lambda error: faults.append(error))
+        page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("request", lambda r: re.match(r"(blob:)?http://127.0.0.1:|data:", r.url) or faults.append(r.url))
         yield page
         assert faults == [] and page.get_by_test_id("stException").count() == 0
@@ -199,7 +199,7 @@ def test_upload_confirm_classes_import_and_fix_in_place(page, handwriting, tmp_p
         expect(page.get_by_text("1 file could not be read")).to_be_visible()
         page.get_by_text("Folder names are classes: monday, tuesday").click()
         expect(page.get_by_test_id("stMetricValue").nth(2)).to_have_text("241")
-        page.locator("input[type=file]").last.set_input_files(tmp_path / "labels.csv")
+        page.locator("input[accept*='.xlsx']").set_input_files(tmp_path / "labels.csv")
         click(page, "Import these labels")
         expect(page.get_by_text("Imported 43 labels")).to_be_visible()
 

@@ -50,7 +50,7 @@ def worker():
 @pytest.mark.parametrize("method", ["fixmatch", "mean-teacher", "poisson"])
 def test_the_live_view_changes_no_weight(pictures, method):
     settings = Settings(method, 6, mode="scratch", steps=20)
-    watched, unwatched = (Job(pictures, settings).execute(live=live) for live in (True, False))
+    watched, unwatched = (Job.new(pictures, settings).execute(live=live) for live in (True, False))
     assert same_tensors(weights(watched), weights(unwatched))
     assert len(watched.history) > len(unwatched.history) == 1
     last = Frame.load(watched.frame_file(watched.history[-1].step))
@@ -73,7 +73,7 @@ def test_test_images_and_the_pool_do_not_reach_what_they_should_not(tmp_path):
 
 def test_pause_reveal_resume_stop_and_the_queue(vectors, worker):
     project = sslcore.open_data(vectors)
-    first, dropped, last = (Job(project, Settings("fixmatch", 6, steps=steps)) for steps in (10**7, 10, 10))
+    first, dropped, last = (Job.new(project, Settings("fixmatch", 6, steps=steps)) for steps in (10**7, 10, 10))
     for job in (first, dropped, last):
         worker.submit(job)
     until(lambda: first.run.history)
@@ -101,8 +101,8 @@ def test_pause_reveal_resume_stop_and_the_queue(vectors, worker):
 
 def test_a_failure_is_told_in_plain_words_and_the_next_run_works(photos, worker):
     project = sslcore.open_data(photos)
-    failing = Job(project, Settings("poisson", 6, backbone="no_such_net"))
-    working = Job(project, Settings("poisson", 6, mode="scratch"))
+    failing = Job.new(project, Settings("poisson", 6, backbone="no_such_net"))
+    working = Job.new(project, Settings("poisson", 6, mode="scratch"))
     worker.submit(failing)
     worker.submit(working)
     until(lambda: not worker.jobs)
@@ -110,16 +110,29 @@ def test_a_failure_is_told_in_plain_words_and_the_next_run_works(photos, worker)
     assert sslcore.open_run(working.run.id).accuracy == 1
 
 
-def test_a_run_whose_process_died_shows_as_interrupted(vectors):
-    script = "import os, sys, sslcore; sslcore.train(sys.argv[1], budget=6, progress=lambda *_: os._exit(9))"
-    assert subprocess.run([sys.executable, "-c", script, vectors]).returncode == 9
-    assert [run.status for run in sslcore.list_runs()] == ["interrupted"]
+DIES_AT_STEP_NINE = """
+import os, sys, sslcore.runs.job as job
+job.CHECKPOINT_SECONDS = job.SLICE_SECONDS = 0
+import sslcore
+sslcore.train(sys.argv[1], budget=6, mode="scratch", steps=20, progress=lambda _, step, __: step == 9 and os._exit(9))
+"""
+
+
+def test_a_run_whose_process_died_shows_as_interrupted_and_resumes_exactly(pictures):
+    assert subprocess.run([sys.executable, "-c", DIES_AT_STEP_NINE, pictures.source]).returncode == 9
+    (run,) = sslcore.list_runs()
+    assert run.status == "interrupted"
+    steps = []
+    resumed = sslcore.resume(run, progress=lambda activity, step, _: activity == "Training" and steps.append(step))
+    unbroken = sslcore.train(pictures, budget=6, mode="scratch", steps=20)
+    assert min(steps) > 8 and same_tensors(weights(resumed), weights(unbroken))
+    assert (resumed.status, resumed.baseline_accuracy) == ("finished", unbroken.baseline_accuracy)
 
 
 def test_saved_frames_are_bounded(vectors, monkeypatch):
     monkeypatch.setattr(run_module, "MOST_FRAMES", 3)
     monkeypatch.setattr("sslcore.runs.observer.CHEAP_SECONDS", 1e9)
-    run = Job(sslcore.open_data(vectors), Settings("fixmatch", 6, steps=50)).execute(live=True)
+    run = Job.new(sslcore.open_data(vectors), Settings("fixmatch", 6, steps=50)).execute(live=True)
     assert sorted(int(file.stem) for file in run.folder.glob("frames/*")) == [each.step for each in run.history]
     assert len(run.history) == 3 and run.history[-1].step == 50
 

@@ -60,6 +60,14 @@ def train(project: "Project", assignments: tuple[str, ...], as_json: bool, **set
     show_result(sslcore.train(project, params=params, progress=progress, **given(settings)), as_json)
 
 
+@click.command()
+@click.argument("run")
+@common_options
+def resume(run: str, as_json: bool) -> None:
+    """Take a stopped or interrupted run to its end."""
+    show_result(sslcore.resume(run, progress=progress), as_json)
+
+
 def show_result(run: "Run", as_json: bool) -> None:
     result = run.summary()
     lines = [f"Run {run.id}: {run.recipe.method}, {run.budget:,} labels, {run.train_seconds:.1f} s of training"]
@@ -124,4 +132,4 @@ def export(run: str, out: Path, refit: bool, as_json: bool) -> None:
     show(as_json, {"run": saved.id, "out": str(out)}, f"Wrote the model of run {saved.id} to {out}.")
 
 
-COMMANDS = (list_all, train, runs, predict, export)
+COMMANDS = (list_all, train, resume, runs, predict, export)

@@ -18,7 +18,7 @@ from sslcore.geometry.neighbours import nearest
 from sslcore.geometry.umap_process import UMAP
 from sslcore.networks.inputs import Inputs
 from sslcore.runs.assessment import Assessment, Assessor, Score
-from sslcore.runs.job import Clock
+from sslcore.runs.clock import Clock
 from sslcore.runs.maps import MOST_MAPPED, Plane, draw_frame, sample_rows
 from sslcore.training.recipe import Settings
 from sslcore.workspace.annotations import Annotations

@@ -6,22 +6,27 @@ import threading
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 import torch
+from filelock import FileLock
 
-from sslcore.data.dataset import UNLABELLED, Role
+from sslcore.data.dataset import UNLABELLED, Dataset, Role
 from sslcore.data.splits import apply_budget
 from sslcore.errors import UserError, plain_words
+from sslcore.networks.devices import choose_device
 from sslcore.progress import Progress, silent
+from sslcore.runs.clock import Clock
 from sslcore.runs.observer import Observer
 from sslcore.training.recipe import Settings, plan
 from sslcore.training.trainer import Trainer, require_labels
 from sslcore.workspace.project import Project
-from sslcore.workspace.run import Pool, Run, Status, new_run_folder, ownership
+from sslcore.workspace.run import Pool, Run, Status, new_run_folder, take_ownership
 
 SLICE_SECONDS = 0.15  # between looks at the controls
+CHECKPOINT_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
@@ -30,55 +35,30 @@ class Stopped(Exception):
     """Stop was pressed before there was anything to keep."""
 
 
-class Activity(NamedTuple):
-    name: str
-    done: int
-    total: int
-    seconds_left: float | None
-
-
-class Clock:
-    """A `Progress` that remembers the latest report and estimates the time left."""
-
-    def __init__(self) -> None:
-        self.activity = Activity("Waiting", 0, 1, None)
-        self.restart()
-
-    def restart(self) -> None:
-        self._since: tuple[float, int] | None = None
-
-    def __call__(self, name: str, done: int, total: int) -> None:
-        if self._since is None or name != self.activity.name or done < self.activity.done:
-            self._since = time.perf_counter(), done
-        started, done_before = self._since
-        pace = (time.perf_counter() - started) / (done - done_before) if done > done_before else None
-        self.activity = Activity(name, done, total, pace and pace * (total - done))
-
-
 class Job:
-    def __init__(
-        self,
-        project: Project,
-        settings: Settings,
-        also_reveal: Sequence[str] = (),
-        use_held_out: bool = False,
-    ) -> None:
-        """Checks the request and saves it as a queued run. `also_reveal` adds paths to the budget's labels."""
-        annotations = project.annotations()
-        self.data = data = annotations.data
-        if use_held_out:
-            self.data = data = replace(data, roles=np.where(annotations.excluded, Role.ASIDE, Role.POOL))
-        self.cache = project.workspace.cache
+    def __init__(self, run: Run, data: Dataset, cache: Path, lock: FileLock) -> None:
+        """Use `Job.new` or `Job.resume`, which check the request before any slow work."""
+        self.run, self.data, self.cache = run, data, cache
+        self.clock = Clock()
+        self.is_paused = self.is_stopping = False
+        self._lock = lock
+        self._pool = run.pool()
+        self._wake = threading.Event()
+        self._reveals: queue.SimpleQueue[list[int]] = queue.SimpleQueue()
+        run.save()
+
+    @classmethod
+    def new(
+        cls, project: Project, settings: Settings, also_reveal: Sequence[str] = (), use_held_out: bool = False
+    ) -> Self:
+        """A queued run. `also_reveal` adds paths to the labels that the budget reveals."""
+        data = _training_data(project, use_held_out)
         recipe, rows = plan(settings, data), data.pool
         paths, truth = np.array(data.paths)[rows], data.labels[rows]
         labels = np.where(np.isin(paths, also_reveal), truth, apply_budget(truth, settings.budget, settings.seed))
         require_labels(labels)
-
-        folder = new_run_folder(project.workspace)
-        self._ownership = ownership(folder)
-        self._ownership.acquire()
-        self.run = Run(
-            folder=folder,
+        run = Run(
+            folder=new_run_folder(project.workspace),
             source=project.source,
             folder_classes=project.chosen_folder_classes,
             label_file=project.label_file,
@@ -87,13 +67,19 @@ class Job:
             budget=int((labels != UNLABELLED).sum()),
             uses_held_out=use_held_out,
         )
-        self._pool = Pool(paths, np.array(data.digests)[rows], data.copies[rows], truth, labels)
-        self.run.save_arrays("pool", **self._pool._asdict())
-        self.run.save()
-        self.clock = Clock()
-        self.is_paused = self.is_stopping = False
-        self._wake = threading.Event()
-        self._reveals: queue.SimpleQueue[list[int]] = queue.SimpleQueue()
+        run.save_arrays("pool", **Pool(paths, np.array(data.digests)[rows], data.copies[rows], truth, labels)._asdict())
+        return cls(run, data, project.workspace.cache, take_ownership(run.folder))
+
+    @classmethod
+    def resume(cls, project: Project, run: Run) -> Self:
+        """Queue a stopped, failed or interrupted run again. It goes on from its last checkpoint."""
+        data = _training_data(project, run.uses_held_out)
+        if data.classes != run.classes or not np.array_equal(np.array(data.digests)[data.pool], run.pool().digests):
+            raise UserError(f"The images or classes have changed since run {run.id} began. Start a new run.")
+        choose_device(run.recipe.device)
+        lock = take_ownership(run.folder)
+        queued = replace(Run.load(run.folder), status=Status.QUEUED, error=None, alerts=[])
+        return cls(queued, data, project.workspace.cache, lock)
 
     def pause(self, paused: bool = True) -> None:
         self.is_paused = paused
@@ -125,7 +111,7 @@ class Job:
             try:
                 run.save()
             finally:
-                self._ownership.release()
+                self._lock.release()
         return run
 
     def _train(self, live: bool, progress: Progress) -> None:
@@ -146,10 +132,19 @@ class Job:
         inputs = run.recipe.architecture.inputs(data, torch.device(run.recipe.device), self.cache, prepare)
         prepare("Building the model", 0, 1)
         trainer = Trainer(run.recipe, inputs.subset(data.pool), self._pool.labels, len(data.classes))
+        if run.checkpoint_file.exists():
+            trainer.load(run.checkpoint_file)
+        run.rewind(trainer.method.done, len(trainer.method.labelled))
+        checkpointed = time.monotonic()
         observer = Observer(run, trainer, inputs.subset(data.test), data.labels[data.test], live)
         while True:
             revealed = self._take_reveals(trainer)
-            if trainer.is_finished or (self.is_stopping and trainer.method.done):
+            if trainer.is_finished:
+                break
+            if revealed or self.is_stopping or time.monotonic() - checkpointed > CHECKPOINT_SECONDS:
+                trainer.save(run.checkpoint_file)
+                checkpointed = time.monotonic()
+            if self.is_stopping and trainer.method.done:
                 break
             if revealed and self.is_paused:
                 observer.look_if_due(forced=True)
@@ -163,6 +158,9 @@ class Job:
                 observer.look_if_due(forced=revealed or trainer.method.done == milestone)
         observer.conclude(report)
         run.status = Status.FINISHED if trainer.is_finished else Status.STOPPED
+        if trainer.is_finished:
+            run.save()
+            run.checkpoint_file.unlink(missing_ok=True)
 
     def _wait_if_paused(self) -> bool:
         """Returns True if it slept, until any control was touched."""
@@ -191,3 +189,10 @@ class Job:
         if self.run.status != status:
             self.run.status = status
             self.run.save()
+
+
+def _training_data(project: Project, use_held_out: bool) -> Dataset:
+    annotations = project.annotations()
+    if use_held_out:
+        return replace(annotations.data, roles=np.where(annotations.excluded, Role.ASIDE, Role.POOL))
+    return annotations.data

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import queue
 import threading
+from weakref import WeakSet
 
 import torch
 
@@ -30,7 +31,7 @@ class Worker:
         self._mapped: set[str] = set()
         self._waiting: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
         self._claim = threading.Lock()
-        self._started: set[str] = set()
+        self._started: WeakSet[Job] = WeakSet()
         self._thread = threading.Thread(target=self._serve, name="training", daemon=True)
         self._thread.start()
 
@@ -64,12 +65,14 @@ class Worker:
 
     def _execute(self, job: Job) -> None:
         with self._claim:
-            if job.run.id in self._started:
+            if job in self._started:
                 return
-            self._started.add(job.run.id)
+            self._started.add(job)
+            self._mapped.discard(job.run.id)
         with contextlib.suppress(UserError, OSError):  # the run itself records why it failed
             job.execute(live=True)
-        del self.jobs[job.run.id]
+        if self.jobs.get(job.run.id) is job:  # it may have been resumed already
+            del self.jobs[job.run.id]
 
     def _draw_final(self, run: Run, project: Project | None) -> None:
         try:

@@ -1,13 +1,18 @@
 """One loop for every method and device, with the labels-only baseline kept in step."""
 
+import json
 import time
 from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
 
 from sslcore.errors import UserError
-from sslcore.methods.parts.base import Method, Task
+from sslcore.files import staged
+from sslcore.methods.parts.base import Checkpoint, Method, Task
 from sslcore.methods.supervised import Probe, Supervised
 from sslcore.networks.classifier import Network
 from sslcore.networks.devices import CORES, CORES_FOR_SMALL_WORK, cpu_threads
@@ -58,6 +63,31 @@ class Trainer:
             raise UserError(f"The loss became NaN by step {method.done}. Lower the learning rate or the weights.")
         with cpu_threads(self._threads):
             self.baseline.advance_to(method.progress)
+
+    def save(self, file: Path) -> None:
+        checkpoints = {"method": self.method.checkpoint(), "baseline": self.baseline.checkpoint()}
+        tensors = {
+            f"{role}/{name}": each for role, saved in checkpoints.items() for name, each in saved.tensors.items()
+        }
+        details = {role: json.dumps(saved.details) for role, saved in checkpoints.items()}
+        with staged(file) as partial:
+            save_file(
+                {name: each.clone() for name, each in tensors.items()},
+                partial,
+                details | {"seconds": str(self.seconds)},
+            )
+
+    def load(self, file: Path) -> None:
+        try:
+            with safe_open(file, "pt") as saved:
+                names, details = saved.keys(), saved.metadata()
+                for role, learner in (("method", self.method), ("baseline", self.baseline)):
+                    own = (name for name in names if name.startswith(f"{role}/"))
+                    tensors = {name.partition("/")[2]: saved.get_tensor(name) for name in own}
+                    learner.restore(Checkpoint(tensors, json.loads(details[role])))
+        except SafetensorError as error:
+            raise UserError(f"The checkpoint {file} is damaged. Delete it to start this run over.") from error
+        self.seconds = float(details["seconds"])
 
     def relabel(self, labels: np.ndarray) -> None:
         for learner in {self.method, self.baseline}:

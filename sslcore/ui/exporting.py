@@ -85,7 +85,7 @@ def annotation_model_download(annotator: Annotator) -> None:
     if annotator.state and can_learn(project.data.labels[project.data.pool]):
         refit = bool(len(project.data.test)) and st.checkbox("Refit on all labels first", help=REFIT_HELP)
         _model_button(
-            lambda: Job(project, quick_settings(annotator.settings, project.raw), use_held_out=refit).execute()
+            lambda: Job.new(project, quick_settings(annotator.settings, project.raw), use_held_out=refit).execute()
         )
 
 

@@ -49,9 +49,8 @@ def pool_and_album(folder: Path, project: Project) -> tuple[Pool, Album]:
     return pool, library().album(project.raw, pool.digests, pool.paths)
 
 
-@lru_cache(maxsize=2)
-def outcome_of(folder: Path) -> Outcome:
-    return Run.load(folder).outcome()
+def outcome_of(run: Run) -> Outcome:
+    return _outcome(run.folder, file_stamp(run.model_file))
 
 
 def _by_stamp(read: Callable[[Path], T], most: int) -> Callable[[Path, Any], T]:
@@ -59,4 +58,5 @@ def _by_stamp(read: Callable[[Path], T], most: int) -> Callable[[Path, Any], T]:
 
 
 _run = _by_stamp(Run.load, 512)
+_outcome = _by_stamp(lambda folder: Run.load(folder).outcome(), 2)
 _frame = _by_stamp(Frame.load, 16)

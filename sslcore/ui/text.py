@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import streamlit as st
 
 from sslcore.errors import UserError, plain_words
-from sslcore.runs.job import Activity
+from sslcore.runs.clock import Activity
 
 
 def plain(text: str) -> str:

@@ -86,12 +86,20 @@ class Run:
         return self.folder.name
 
     @property
+    def workspace(self) -> Workspace:
+        return Workspace(self.folder.parent.parent)
+
+    @property
     def model_file(self) -> Path:
         return self.folder / "model.safetensors"
 
     @property
+    def checkpoint_file(self) -> Path:
+        return self.folder / "checkpoint.safetensors"
+
+    @property
     def has_model(self) -> bool:
-        return self.status in (Status.FINISHED, Status.STOPPED) and self.model_file.exists()
+        return self.status in (Status.FINISHED, Status.STOPPED) and bool(self.history) and self.model_file.exists()
 
     @property
     def accuracy(self) -> float | None:
@@ -137,6 +145,14 @@ class Run:
             self.frame_file(dropped.step).unlink(missing_ok=True)
         self.history = history
 
+    def rewind(self, step: int, labels: int) -> None:
+        """Forget what came after a checkpoint, since it is about to happen again."""
+        for reading in self.history:
+            if reading.step > step:
+                self.frame_file(reading.step).unlink(missing_ok=True)
+        self.history = [reading for reading in self.history if reading.step <= step]
+        self.budget = labels
+
     def frame_file(self, step: int) -> Path:
         return self.folder / "frames" / f"{step}.npz"
 
@@ -179,16 +195,22 @@ def new_run_folder(workspace: Workspace) -> Path:
     return folder
 
 
-def ownership(folder: Path) -> FileLock:
-    """Held by the process that trains the run. The system releases it however that process ends."""
-    return FileLock(folder / "lock", thread_local=False)
+def take_ownership(folder: Path) -> FileLock:
+    """A lock held by the process that trains the run. The system releases it however that process ends."""
+    lock = FileLock(folder / "lock", thread_local=False)
+    with FileLock(folder / "readers.lock"):
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise UserError(f"Run {folder.name} is still going.") from None
+    return lock
 
 
 def _is_owned(folder: Path) -> bool:
     # Readers take turns, or one's brief test would look like an owner to another.
     with FileLock(folder / "readers.lock"):
         try:
-            with ownership(folder).acquire(blocking=False):
+            with FileLock(folder / "lock").acquire(blocking=False):
                 return False
         except Timeout:
             return True

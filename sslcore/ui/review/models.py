@@ -35,7 +35,7 @@ def outcome_of_choice(project: Project, run: Run | None) -> Outcome | None:
         backbone = run.recipe.architecture.backbone
         scored = f"{counted(run.history[-1].test_size, 'test image')}"
         _show_verdict(run.alerts, run.accuracy, run.baseline_accuracy, scored, backbone.name if backbone else None)
-        return outcome_of(run.folder)
+        return outcome_of(run)
     if not can_learn(project.data.labels[project.data.pool]):
         st.info("There are no guesses to review until two classes have a label.", icon=":material/info:")
         st.page_link("pages/annotate.py", label="Label a few images", icon=":material/edit_note:")

@@ -2,7 +2,7 @@
 // image, and is sent again until the server reports it saved.
 
 const VISIBLE = 4; // the current image and those shown after it, which the server may not reorder
-const KEYS = "1234567890";
+const KEYS = [..."1234567890"];
 
 function make(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -106,7 +106,8 @@ function wire(state) {
     if (isTyping || event.repeat || event.altKey || ((event.ctrlKey || event.metaKey) && event.key !== "z")) return;
     if (event.key === "Enter" && event.target.matches(":is(button, a, summary):focus-visible") && state.tabbed) return;
     state.tabbed = event.key === "Tab";
-    const chosen = state.classes[KEYS.indexOf(event.key)] ?? state.classes[KEYS.indexOf(event.code.replace("Digit", ""))];
+    const digit = event.code.match(/^Digit(\d)$/)?.[1] ?? event.key; // by position: some layouts need Shift for digits
+    const chosen = state.classes[KEYS.indexOf(digit)];
     const command = commands[shortcuts[event.key] ?? shortcuts[event.key.toLowerCase()]];
     if (!chosen && !command) return;
     event.preventDefault();

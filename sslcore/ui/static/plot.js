@@ -19,6 +19,7 @@ function themed(json, element) {
 async function draw(plot) {
   const Plotly = await loadPlotly();
   const state = plot.state;
+  if (!state) return; // unmounted meanwhile
   const signature = [state.data.figure, getComputedStyle(plot).getPropertyValue("--st-text-color")].join();
   // Redrawing during a drag would cancel it, so that frame waits for the pointer to lift.
   if (state.dragging || signature === state.drawn || !plot.isConnected) return;
@@ -27,7 +28,7 @@ async function draw(plot) {
   // The lasso selects images, not an area: they stay highlighted as they move, and its outline goes.
   figure.layout.selections = [];
   await Plotly.react(plot, figure);
-  if (state.data.interactive && !state.listening) listen(plot);
+  if (plot.state && state.data.interactive && !state.listening) listen(plot);
 }
 
 function listen(plot) {

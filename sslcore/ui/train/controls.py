@@ -37,7 +37,7 @@ def control_bar() -> tuple[Project, Settings] | None:
     with st.container(), mistakes_shown():
         plan(settings, data)  # says why a choice cannot run, before Start is pressed
         if started and (fresh := chosen_project(recheck=True)):
-            start(Job(fresh, settings))
+            start(Job.new(fresh, settings))
     return project, settings
 
 

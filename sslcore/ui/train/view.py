@@ -55,7 +55,7 @@ def _run_view(project: Project, runs: dict[str, Run], run_id: str, was_live: boo
     ):
         st.rerun()
     job = library().worker.jobs.get(run_id)
-    _status_bar(run, job, runs)
+    _status_bar(project, run, job, runs)
     with st.container():
         if run.error:
             st.error(f"This run failed. {plain(run.error)}", icon=":material/error:")
@@ -63,7 +63,7 @@ def _run_view(project: Project, runs: dict[str, Run], run_id: str, was_live: boo
             st.warning(plain(alert), icon=":material/warning:")
 
     steps = [reading.step for reading in run.history]
-    replayed = st.session_state.get(f"replay-{run_id}")
+    replayed = st.session_state.get(_replay_key(run))
     reading = run.history[steps.index(replayed) if replayed in steps else -1] if steps else None
     frame = load_frame(run, reading.step) if reading else None
     if reading is None or frame is None:
@@ -88,7 +88,7 @@ def _run_view(project: Project, runs: dict[str, Run], run_id: str, was_live: boo
         method_card(run.recipe.method)
 
 
-def _status_bar(run: Run, job: Job | None, runs: dict[str, Run]) -> None:
+def _status_bar(project: Project, run: Run, job: Job | None, runs: dict[str, Run]) -> None:
     left, right = st.columns([5, 3], gap="medium", vertical_alignment="center")
     with left, st.container(horizontal=True, vertical_alignment="center"):
         if job:
@@ -96,6 +96,8 @@ def _status_bar(run: Run, job: Job | None, runs: dict[str, Run]) -> None:
         else:
             ending = run.status.value.capitalize() + f" after {run.train_seconds:.1f} s of training" * run.has_model
             st.markdown(f"**{ending}** · {_setting(run)}", width="stretch")
+            if not run.status.is_active and run.status != Status.FINISHED:
+                st.button("Carry on", icon=":material/play_arrow:", on_click=_resume, args=(project, run))
     with right, st.container(horizontal=True, vertical_alignment="center"):
         st.session_state.run_select = run.id
         st.selectbox(
@@ -152,7 +154,11 @@ def _map_options() -> MapOptions:
 
 def _replay_slider(run: Run, steps: list[int]) -> None:
     if not run.status.is_active and len(steps) > 1:
-        st.select_slider("Replay the run", steps, steps[-1], lambda step: f"step {step:,}", key=f"replay-{run.id}")
+        st.select_slider("Replay the run", steps, steps[-1], lambda step: f"step {step:,}", key=_replay_key(run))
+
+
+def _replay_key(run: Run) -> str:
+    return f"replay-{run.id}-{run.status}-{len(run.history)}"
 
 
 def _picks(project: Project, run: Run, job: Job | None, frame: Frame, pool: Pool, album: Album) -> None:
@@ -179,8 +185,13 @@ def _picks(project: Project, run: Run, job: Job | None, frame: Frame, pool: Pool
         )
 
 
+def _resume(project: Project, run: Run) -> None:
+    with mistakes_shown(as_toast=True):
+        start(Job.resume(project, run))
+
+
 def _train_again(project: Project, run: Run, pool: Pool, rows: list[int]) -> None:
     revealed = pool.labels != UNLABELLED
     revealed[rows + [row for _, earlier in run.reveals for row in earlier]] = True
     with mistakes_shown(as_toast=True):
-        start(Job(project, replace(run.recipe.settings(), budget=0), also_reveal=pool.paths[revealed].tolist()))
+        start(Job.new(project, replace(run.recipe.settings(), budget=0), also_reveal=pool.paths[revealed].tolist()))
