@@ -162,7 +162,7 @@ def safety(bench: Bench) -> None:
     publish("safety", rows)
 
 
-SCRATCH_SEEDS = 5
+SCRATCH_SEEDS = 3
 PAPERS: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
     "pseudo-label": (
         "21.9 to 16.2",

@@ -12,6 +12,11 @@ CPU = torch.device("cpu")
 _global_generator = threading.RLock()
 
 
+def to_device(values: Tensor, device: torch.device) -> Tensor:
+    """CUDA stages the copy and need not be waited for. Other devices could read memory that is already freed."""
+    return values.to(device, non_blocking=device.type == "cuda")
+
+
 class Random:
     """Draws on the host and sends the result on, so every device sees the same numbers and never syncs."""
 
@@ -22,7 +27,7 @@ class Random:
 
     def send(self, values: np.ndarray) -> Tensor:
         values = values.astype(np.float32, copy=False) if values.dtype.kind == "f" else values
-        return torch.from_numpy(values).to(self.device, non_blocking=True)
+        return to_device(torch.from_numpy(values), self.device)
 
     def uniform(self, *shape: int) -> Tensor:
         return self.send(self.host.random(shape, dtype=np.float32))
@@ -30,7 +35,7 @@ class Random:
     def normal(self, *shape: int) -> Tensor:
         # For whole batches of noise, torch's vectorised sampler is several times faster than NumPy's.
         generator = torch.Generator().manual_seed(self.seed())
-        return torch.randn(shape, generator=generator).to(self.device, non_blocking=True)
+        return to_device(torch.randn(shape, generator=generator), self.device)
 
     def seed(self) -> int:
         return int(self.host.integers(2**31))

@@ -105,7 +105,7 @@ def test_a_run_goes_from_start_to_finish_while_zoom_and_lasso_survive(page):
         expect(page.get_by_text("This image and its nearest neighbours")).to_be_visible()
         choose(page, "Graph")
         page.wait_for_function(
-            "plot => plot.data.filter(each => each.name === 'edges').length === 2",
+            "plot => plot.data.filter(each => each.name === 'edges').length === 11",
             arg=figure.element_handle(),
         )
         for colouring, first_trace in [
@@ -116,7 +116,8 @@ def test_a_run_goes_from_start_to_finish_while_zoom_and_lasso_survive(page):
         ]:
             choose(page, colouring)
             page.wait_for_function(
-                "([plot, name]) => plot.data[1].name === name", arg=[figure.element_handle(), first_trace]
+                "([plot, name]) => plot.data.find(each => each.name !== 'edges').name === name",
+                arg=[figure.element_handle(), first_trace],
             )
         page.get_by_role("slider", name="Replay the run").press("Home")
         expect(page.get_by_text("of a fixed sample of")).to_be_visible()

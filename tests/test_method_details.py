@@ -64,7 +64,7 @@ def test_method_and_baseline_start_alike_and_get_the_same_labels_and_steps():
 
 def test_pseudo_label_at_threshold_zero_is_minus_log_confidence():
     method = on_images("pseudo-label", settings=UNAUGMENTED, threshold=0, ramp=0)
-    batch = method.draw_batch()
+    batch = method.eval().draw_batch()
     _, logits = method.jointly(batch.labelled, batch.unlabelled)
     assert torch.allclose(method.loss(batch)["unlabelled"], -logits.log_softmax(1).amax(1).mean())
 

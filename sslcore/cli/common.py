@@ -69,9 +69,12 @@ def _set_home(context: click.Context, option: click.Parameter, home: str | None)
 
 
 workspace_option = click.option(
-    "--workspace", metavar="DIR", expose_value=False, callback=_set_home,
+    "--workspace",
+    metavar="DIR",
+    expose_value=False,
+    callback=_set_home,
     help="Where labels, runs and caches live. Default: $SSLCORE_HOME, or your user data folder.",
-)  # fmt: skip
+)
 common_options = options(
     workspace_option,
     click.option("--json", "as_json", is_flag=True, help="Write one JSON value to standard output."),

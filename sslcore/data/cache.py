@@ -20,7 +20,7 @@ def digest(*parts: object) -> str:
 def file_stamp(file: Path) -> str:
     """Changes whenever the file does, without reading it."""
     status = file.stat()
-    return digest(str(file), status.st_size, status.st_mtime_ns, status.st_ino)
+    return digest(str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
 
 
 class Cache:

@@ -20,14 +20,14 @@ log = logging.getLogger(__name__)
 
 class UmapProcess:
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._starting, self._talking = threading.Lock(), threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         self._settled = threading.Event()  # compiled, or died trying
         self._compiled = False
 
     def is_ready(self, wait: bool = False) -> bool:
         """Starts the process if need be. One that died after compiling is replaced."""
-        with self._lock:
+        with self._starting:
             if self._process is None or (self._compiled and self._process.poll() is not None):
                 self._start()
         if wait:
@@ -38,7 +38,7 @@ class UmapProcess:
         """A layout of the neighbour graph, refined from `start`; None if the process cannot give one now."""
         if not self.is_ready():
             return None
-        with self._lock:
+        with self._talking:
             assert self._process and self._process.stdin and self._process.stdout
             try:
                 pickle.dump((distances, indices, start, epochs), self._process.stdin)

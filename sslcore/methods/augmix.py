@@ -40,7 +40,9 @@ class AugMix(Descent):
 
     def loss(self, batch: Batch) -> Losses:
         images, count = self.views.weak(torch.cat([batch.labelled, batch.unlabelled])), len(batch.labelled)
-        clean, *blends = self.jointly(images, *self.blend(torch.cat([images, images])).chunk(2))
+        blended = self.blend(torch.cat([images, images]))
+        self.show_images("Blended images", blended)
+        clean, *blends = self.jointly(images, *blended.chunk(2))
         self.record(batch.rows, clean[count:].argmax(1))
         weight = self.params.weight * sigmoid_ramp(self.progress, self.params.ramp)
         return {

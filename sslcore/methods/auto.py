@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from sslcore.geometry.clusters import whiten_by_neighbours
-from sslcore.methods.fixmatch import FixMatch
+from sslcore.methods.mean_teacher import MeanTeacher
 from sslcore.methods.parts.base import Card, Method, Task, Watched
 from sslcore.methods.parts.gaussians import fit_gaussians
 from sslcore.methods.parts.graphs import GraphParams, GraphSolver
@@ -35,10 +35,10 @@ class Auto(GraphSolver):
     card = Card(
         title="Automatic",
         idea="On features, spread the labels over the graph, refine that with a Gaussian mixture, and blend in "
-        "the labels-only model as far as cross-validation on the labels favours it. On pixels, run FixMatch.",
+        "the labels-only model as far as cross-validation on the labels favours it. On pixels, run Mean Teacher.",
         assumption="Images of a class cluster together. Where the labels say otherwise, it falls back on them.",
         loss=r"(1 - s)\,\mathrm{EM}(\mathrm{Poisson}(y)) + s\,\mathrm{probe}(y),\quad s \text{ by cross-validation}",
-        paper="Built on Calder et al. 2020, Poisson Learning, and Sohn et al. 2020, FixMatch",
+        paper="Built on Calder et al. 2020, Poisson Learning, and on Tarvainen and Valpola 2017",
         choose_when="You want a good result without choosing.",
     )
 
@@ -51,7 +51,7 @@ class Auto(GraphSolver):
 
     @classmethod
     def variant(cls, mode: str, on_vectors: bool) -> type[Method]:
-        return cls if mode == "frozen" else Poisson if on_vectors and mode == "scratch" else FixMatch
+        return cls if mode == "frozen" else Poisson if on_vectors and mode == "scratch" else MeanTeacher
 
     def __init__(self, task: Task, params: Params) -> None:
         super().__init__(task, params)
@@ -131,4 +131,4 @@ class Auto(GraphSolver):
         return float(odds.sum(1) @ SHARES), float(odds.sum(0) @ SCALES)
 
     def watch(self) -> Watched:
-        return {"Share of the labels-only model in the blend": torch.tensor(self.probe_share)}
+        return {"Share of the labels-only model in the blend": torch.tensor(self.probe_share)} | super().watch()

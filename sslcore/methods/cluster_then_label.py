@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from sslcore.geometry.clusters import k_means
 from sslcore.geometry.neighbours import nearest
@@ -33,4 +34,6 @@ class ClusterThenLabel(Solver):
         members, given = (clusters == np.unique(clusters)[:, None]).astype(np.float32), self.one_hot()
         centres = self.random.send(members / members.sum(1, keepdims=True)) @ self.features
         closest = self.labelled[nearest(self.features[self.labelled], centres, 1)[1][:, 0]]
-        return members.T @ (members @ given + given[closest] / 2)  # half a vote settles ties and empty clusters
+        votes = members @ given + given[closest] / 2  # half a vote settles ties and empty clusters
+        self.shown["Clusters won"] = torch.from_numpy(np.bincount(votes.argmax(1), minlength=self.task.classes))
+        return members.T @ votes

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.methods.parts.base import Card, Watched
+from sslcore.methods.parts.base import Card
 from sslcore.methods.parts.params import (
     BaseParams,
     param,
@@ -34,8 +34,6 @@ class CoTraining(Solver):
         share: float = param(0.8, (0, 1), "Share of each class adopted by the last round.")
         penalty: float = param(1e-4, (1e-9, 100), "L2 penalty of the two classifiers, per label.")
 
-    agreement = torch.ones(())
-
     def fit_view(self, view: Tensor, labels: Tensor) -> Tensor:
         """Log-probabilities for the pool from one view, with every class weighted alike."""
         targets = F.one_hot(labels[labels >= 0], self.task.classes).float()
@@ -48,7 +46,7 @@ class CoTraining(Solver):
         views, labels = (features[:, 0::2], features[:, 1::2]), self.labels.clone()
         for round in range(1, self.steps + 1):
             opinions = [self.fit_view(view, labels) for view in views]
-            self.agreement = (opinions[0].argmax(1) == opinions[1].argmax(1)).float().mean()
+            self.shown["The two views agree"] = (opinions[0].argmax(1) == opinions[1].argmax(1)).float().mean()
             for confidence, guesses in (opinion.max(1) for opinion in opinions):
                 for label in self.labels[self.labelled].unique():
                     due = self.params.share * (round / self.steps) ** 2 * (guesses == label).sum()
@@ -56,6 +54,3 @@ class CoTraining(Solver):
                     wanted = min(math.ceil(max(due - (labels == label).sum(), 0) / 2), len(open_rows))
                     labels[open_rows[confidence[open_rows].topk(wanted).indices]] = label
             yield (labels[:, None] == torch.arange(self.task.classes, device=labels.device)).float().cpu().numpy()
-
-    def watch(self) -> Watched:
-        return {"The two views agree": self.agreement}

@@ -29,5 +29,6 @@ class EntropyMinimisation(Descent):
     def loss(self, batch: Batch) -> Losses:
         labelled, unlabelled = self.jointly(self.views.strong(batch.labelled), self.views.weak(batch.unlabelled))
         self.record(batch.rows, unlabelled.argmax(1))
+        self.shown["Entropy of the guesses"] = entropy(unlabelled.detach())
         weight = self.params.weight * linear_ramp(self.progress, self.params.ramp)
         return {"labelled": F.cross_entropy(labelled, batch.targets), "unlabelled": weight * entropy(unlabelled)}

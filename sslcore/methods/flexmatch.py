@@ -51,4 +51,4 @@ class FlexMatch(Matching):
         return losses | {"unlabelled": losses["unlabelled"] * linear_ramp(self.progress, self.params.ramp)}
 
     def watch(self) -> Watched:
-        return {"Class thresholds": self.thresholds()}
+        return {"Class thresholds": self.thresholds()} | super().watch()

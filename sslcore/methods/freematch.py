@@ -58,7 +58,7 @@ class FreeMatch(Matching):
         return losses | {"fairness": self.params.fairness * fairness * kept.any()}
 
     def watch(self) -> Watched:
-        return {"Class thresholds": self.thresholds()}
+        return {"Class thresholds": self.thresholds()} | super().watch()
 
 
 def per_win(mass: Tensor, wins: Tensor) -> Tensor:

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 from sslcore.methods.parts.base import Card, Task
 from sslcore.methods.parts.denoising import Combinator, Denoising, DenoisingParams
-from sslcore.methods.parts.descent import Batch, Losses
+from sslcore.methods.parts.descent import Batch, Losses, unlabelled_param
 from sslcore.methods.parts.params import weight_param
 
 
@@ -20,7 +20,8 @@ class GammaModel(Denoising):
 
     @dataclass(frozen=True)
     class Params(DenoisingParams):
-        weight: float = weight_param(1.0)
+        weight: float = weight_param(2.0)
+        unlabelled_batch: int = unlabelled_param(64)
 
     def __init__(self, task: Task, params: Params) -> None:
         super().__init__(task, params)

@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from sslcore.methods.parts.base import Card, Task, Watched
+from sslcore.methods.parts.base import Card, Task
 from sslcore.methods.parts.descent import Batch, Descent, Losses, SemiParams, unlabelled_param
 from sslcore.methods.parts.params import (
     param,
@@ -36,7 +36,7 @@ class SemiSupervisedGan(Descent):
     @dataclass(frozen=True)
     class Params(SemiParams):
         unlabelled_batch: int = unlabelled_param(32)
-        weight: float = weight_param(1.0)
+        weight: float = weight_param(2.5)
         recipe: str = param(
             "joint", ("joint", "two-phase"), "Train together, or as a plain GAN first and on labels after."
         )
@@ -46,7 +46,6 @@ class SemiSupervisedGan(Descent):
         self.shape = task.pool.sample(1).shape[1:]
         hidden, width = mlp((LATENT,), (256, 256))
         self.generator = nn.Sequential(hidden, nn.Linear(width, math.prod(self.shape)))
-        self.fakes = torch.zeros(0)
 
     def generate(self, count: int) -> Tensor:
         raw, stem = self.generator(self.random.normal(count, LATENT)).view(count, *self.shape), self.network.stem
@@ -57,8 +56,8 @@ class SemiSupervisedGan(Descent):
         if not is_joint and self.progress >= 0.5:
             return {"labelled": F.cross_entropy(self.network(labelled), batch.targets)}
         real, fakes = self.views.weak(batch.unlabelled), self.generate(len(batch.unlabelled))
-        self.fakes = fakes.detach()
-        embeddings = self.network.embed(torch.cat([real, self.fakes, *[labelled] * is_joint]))
+        self.show_images("Generated images", fakes)
+        embeddings = self.network.embed(torch.cat([real, fakes.detach(), *[labelled] * is_joint]))
         on_real, on_fakes, on_labelled = self.network.head(embeddings).tensor_split([len(real), 2 * len(real)])
         self.record(batch.rows, on_real.argmax(1))
         # The fake class has a fixed logit of 0, so the log-odds of being real are the others' log-sum-exp.
@@ -72,6 +71,3 @@ class SemiSupervisedGan(Descent):
         gap = self.network.embed(real).mean(0) - self.network.embed(fakes).mean(0)
         self.network.requires_grad_(True).train()
         return gap.square().mean()
-
-    def watch(self) -> Watched:
-        return {"Generated images": self.fakes[:24]} if self.fakes.ndim == 4 else {}

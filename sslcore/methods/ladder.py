@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from sslcore.methods.parts.base import Card, Task, Watched
+from sslcore.methods.parts.base import Card, Task
 from sslcore.methods.parts.denoising import Combinator, Denoising, DenoisingParams, standardise
 from sslcore.methods.parts.descent import Batch, Losses
 from sslcore.methods.parts.params import param
@@ -23,16 +23,15 @@ class Ladder(Denoising):
 
     @dataclass(frozen=True)
     class Params(DenoisingParams):
-        input_weight: float = param(100.0, (0, 1e5), "Weight of denoising the input. The paper's MLP uses 1,000.")
+        input_weight: float = param(10.0, (0, 1e5), "Weight of denoising the input. The paper's MLP uses 1,000.")
         first_weight: float = param(1.0, (0, 1e5), "Weight of denoising the first layer. The paper's MLP uses 10.")
-        weight: float = param(0.1, (0, 1e5), "Weight of denoising each layer above that.")
+        weight: float = param(1.0, (0, 1e5), "Weight of denoising each layer above. The paper uses 0.1.")
 
     def __init__(self, task: Task, params: Params) -> None:
         super().__init__(task, params)
         shapes = [level.z.shape for level in self.to(task.pool.device).encode(task.pool.sample(2), 1)[0]]
         self.combinators = nn.ModuleList(Combinator(shape[1]) for shape in shapes)
         self.decoders = nn.ModuleList(mirror(layer.linear) for layer in self.layers)
-        self.errors: list[Tensor] = []
 
     def loss(self, batch: Batch) -> Losses:
         labelled, clean, noisy, above = self.passes(batch)
@@ -43,16 +42,13 @@ class Ladder(Denoising):
             if depth:
                 decoder, shape = self.decoders[depth - 1], clean[depth - 1].z.shape
                 below = decoder(estimate).view(shape) if isinstance(decoder, nn.Linear) else decoder(estimate, shape)
-                above = standardise(below).z
-        self.errors = [error.detach() for error in errors]
+                above = standardise(below)
+        self.shown["Denoising error by layer"] = {str(depth): error.detach() for depth, error in enumerate(errors)}
         weights = [self.params.input_weight, self.params.first_weight, *[self.params.weight] * (len(errors) - 2)]
         return {
             "labelled": labelled,
             "unlabelled": torch.stack([w * e for w, e in zip(weights, errors, strict=True)]).sum(),
         }
-
-    def watch(self) -> Watched:
-        return {"Denoising error by layer": {str(depth): error for depth, error in enumerate(self.errors)}}
 
 
 def mirror(layer: nn.Conv2d | nn.Linear) -> nn.Module:

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 
 from sslcore.methods.parts.averages import follow, frozen_copy
-from sslcore.methods.parts.base import Card, Task, Watched
+from sslcore.methods.parts.base import Card, Task
 from sslcore.methods.parts.descent import Batch, Descent, Losses, SemiParams
 from sslcore.methods.parts.losses import sigmoid_ramp, squared_gaps
 from sslcore.methods.parts.params import memory_param, ramp_param, weight_param
@@ -33,7 +33,6 @@ class MeanTeacher(Descent):
     def __init__(self, task: Task, params: Params) -> None:
         super().__init__(task, params)
         self.teacher = frozen_copy(self.network)  # stays in training mode, with its own batch statistics
-        self.agreement = torch.zeros(())
 
     def loss(self, batch: Batch) -> Losses:
         images = torch.cat([batch.labelled, batch.unlabelled])
@@ -41,7 +40,7 @@ class MeanTeacher(Descent):
         teacher = self.teacher(self.views.weak(images)).softmax(1)
         count = len(batch.labelled)
         self.record(batch.rows, teacher[count:].argmax(1))
-        self.agreement = (student.argmax(1) == teacher.argmax(1)).float().mean()
+        self.shown["Student agrees with teacher"] = (student.argmax(1) == teacher.argmax(1)).float().mean()
         weight = self.params.weight * sigmoid_ramp(self.progress, self.params.ramp)
         return {
             "labelled": F.cross_entropy(student[:count], batch.targets),
@@ -53,6 +52,3 @@ class MeanTeacher(Descent):
 
     def predictor(self) -> Network:
         return self.teacher
-
-    def watch(self) -> Watched:
-        return {"Student agrees with teacher": self.agreement}

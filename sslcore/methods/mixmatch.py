@@ -39,6 +39,7 @@ class MixMatch(Descent):
         inputs = torch.cat([self.views.strong(batch.labelled), views])
         targets = torch.cat([F.one_hot(batch.targets, self.task.classes), *[guesses] * copies])
         inputs, targets = mix_up(inputs, targets, self.params.alpha, self.random)
+        self.show_images("Blended images", inputs)
         logits = self.network(inputs)
         weight = self.params.weight * linear_ramp(self.progress, self.params.ramp)
         return {

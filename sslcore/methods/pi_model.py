@@ -32,6 +32,7 @@ class PiModel(Descent):
         images, count = torch.cat([batch.labelled, batch.unlabelled]), len(batch.labelled)
         first, second = self.jointly(self.views.strong(images), self.views.weak(images))
         self.record(batch.rows, second[count:].argmax(1))
+        self.shown["The two passes agree"] = (first.argmax(1) == second.argmax(1)).float().mean()
         weight = self.params.weight * sigmoid_ramp(self.progress, self.params.ramp)
         return {
             "labelled": F.cross_entropy(first[:count], batch.targets),

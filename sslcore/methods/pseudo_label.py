@@ -1,5 +1,6 @@
 from dataclasses import dataclass
 
+import torch
 import torch.nn.functional as F
 
 from sslcore.methods.parts.base import Card
@@ -27,11 +28,14 @@ class PseudoLabel(Descent):
         ramp: float = ramp_param(0.4)
 
     def loss(self, batch: Batch) -> Losses:
-        labelled, unlabelled = self.jointly(self.views.strong(batch.labelled), self.views.weak(batch.unlabelled))
-        confidence, guesses = unlabelled.detach().softmax(1).max(1)
+        images = self.views.weak(batch.unlabelled)
+        with self.network.evaluating():  # the same view, but without dropout
+            confidence, guesses = self.guess(images).max(1)
+        labelled, unlabelled = self.jointly(self.views.strong(batch.labelled), images)
         kept = confidence >= self.params.threshold
         self.record(batch.rows, guesses, kept)
         weight = self.params.weight * linear_ramp(self.progress, self.params.ramp)
+        self.shown["Weight of the pseudo-labels"] = torch.tensor(weight)
         return {
             "labelled": F.cross_entropy(labelled, batch.targets),
             "unlabelled": weight * masked_cross_entropy(unlabelled, guesses, kept),

@@ -43,6 +43,7 @@ class SemiSupervisedSvm(Solver):
             costs = torch.where(is_labelled, 1 / len(self.labelled), weight / max(free, 1))
             scores = fit_margin(features, signs, costs, self.params.penalty)
             signs[~is_labelled] = swapped(scores[~is_labelled], positives)
+            self.shown["Share of scores inside the margin"] = (scores.abs() < 1).float().mean()
             yield scores.cpu().numpy()
 
 

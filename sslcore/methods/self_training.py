@@ -37,6 +37,7 @@ class SelfTraining(InRounds):
             bar[guesses == label] = confidence[guesses == label].quantile(1 - share)
         is_new = (confidence >= bar.clamp_min(self.params.threshold)) & (self.labels < 0)
         self.record(torch.arange(len(guesses), device=guesses.device), guesses, self.kept | is_new)
+        self.shown["Images adopted"] = guesses[self.kept].bincount(minlength=self.task.classes)
 
     def loss(self, batch: Batch) -> Losses:
         logits = self.network(self.views.strong(torch.cat([batch.labelled, batch.unlabelled])))

@@ -51,4 +51,4 @@ class SoftMatch(Matching):
         return losses | {"unlabelled": losses["unlabelled"] * linear_ramp(self.progress, self.params.ramp)}
 
     def watch(self) -> Watched:
-        return {"Confidence that earns full weight": self.mean}
+        return {"Confidence that earns full weight": self.mean} | super().watch()

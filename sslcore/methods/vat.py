@@ -53,7 +53,10 @@ class VirtualAdversarialTraining(Descent):
         targets = clean.detach().softmax(1)
         self.record(batch.rows, targets.argmax(1))
         with untracked(self.network):
-            attacked = self.network(images + self.adversarial(images, targets))
+            changed = images + self.adversarial(images, targets)
+            attacked = self.network(changed)
+        self.show_images("Images with their adversarial change", changed)
+        self.shown["Guesses that the change overturns"] = (attacked.argmax(1) != targets.argmax(1)).float().mean()
         ramp = linear_ramp(self.progress, self.params.ramp)
         return {
             "labelled": F.cross_entropy(labelled, batch.targets),

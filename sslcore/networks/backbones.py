@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sslcore.data.cache import Cache, digest, file_stamp
+from sslcore.data.cache import Cache, digest
 from sslcore.data.dataset import Dataset
 from sslcore.data.images import fit
 from sslcore.errors import UserError
@@ -51,7 +51,7 @@ class Backbone:
 
     @property
     def key(self) -> str:
-        return digest(self.name, self.resolution, self.weights and file_stamp(Path(self.weights)))
+        return digest(self.name, self.resolution, self.weights and Path(self.weights).read_bytes())
 
 
 class Pretrained(nn.Module):

@@ -14,6 +14,7 @@ from torch import Tensor
 from sslcore.data.dataset import Dataset
 from sslcore.data.images import fit
 from sslcore.progress import Progress, silent
+from sslcore.randomness import to_device
 
 MOST_RESIDENT_BYTES = 2**30
 DECODE_BATCH = 256
@@ -60,15 +61,16 @@ class Inputs:
         return self.take(np.linspace(0, len(self) - 1, min(most, len(self))).astype(int))
 
     def _send(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device, non_blocking=True)
+        return to_device(torch.from_numpy(array), self.device)
 
 
 def pixels(data: Dataset, side: int, channels: int, cache: Path, progress: Progress = silent) -> np.ndarray:
     """Every image as a model sees it."""
     shape = (len(data), side, side, channels)
-    if data.array is not None and data.array.shape == shape:
+    is_large = np.prod(shape) > MOST_RESIDENT_BYTES
+    if data.array is not None and data.array.shape == shape and not is_large:
         return data.array
-    if np.prod(shape) > MOST_RESIDENT_BYTES:
+    if is_large:
         cache.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=cache) as file:  # the mapping keeps it alive, and no longer
             array: np.ndarray = np.memmap(file, np.uint8, "w+", shape=shape)

@@ -31,6 +31,7 @@ PINNED = 5  # picks that the person can already see, which must not move under t
 COMPARED = ("margin", "entropy", "k-center", "badge", "typiclust", "maxherding")
 AGREEMENT_NEIGHBOURS = 6
 CURVE_POINTS = 8
+PAUSE_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
 
@@ -135,7 +136,14 @@ class Annotator:
             state = replace(state, frame=last.frame, agreeing=last.agreeing, curve=last.curve, outcome=last.outcome)
         yield state
         yield (state := replace(state, frame=self._draw(assessment, picks)))
-        yield (state := replace(state, agreeing=_agreement(state, passed)))
+        for _ in range(10):  # the rest can wait for a pause in the labelling
+            time.sleep(PAUSE_SECONDS / 10)
+            yield state
+        rivals = {}
+        for name in compared_with(strategy, situation):
+            rivals[name] = [each.row for each in pick(assessment.situation, name, COMPARED_PICKS, passed=passed)]
+            yield state
+        yield (state := replace(state, agreeing=_agreement(state, rivals)))
         if situation.model is None:
             yield replace(state, curve=None, outcome=None)
             return
@@ -174,18 +182,15 @@ class Annotator:
         return replace(frame, rows=identities)
 
 
-def _agreement(state: State, passed: np.ndarray) -> dict[int, list[str]]:
-    situation, rows = state.assessment.situation, [each.row for each in state.picks[:COMPARED_PICKS]]
+def _agreement(state: State, rivals: dict[str, list[int]]) -> dict[int, list[str]]:
+    embeddings, rows = state.assessment.situation.embeddings, [each.row for each in state.picks[:COMPARED_PICKS]]
     if not rows:
         return {}
-    around = nearest(situation.embeddings, situation.embeddings[rows], AGREEMENT_NEIGHBOURS)[1]
-    rows = state.annotations.data.pool[rows].tolist()
-    agreeing: dict[int, list[str]] = {row: [] for row in rows}
-    for name in compared_with(state.strategy, situation):
-        chosen = [each.row for each in pick(situation, name, COMPARED_PICKS, passed=passed)]
-        for row in np.array(rows)[np.isin(around, chosen).any(1)].tolist():
-            agreeing[row].append(name)
-    return agreeing
+    around = nearest(embeddings, embeddings[rows], AGREEMENT_NEIGHBOURS)[1]
+    return {
+        image: [name for name, chosen in rivals.items() if np.isin(near, chosen).any()]
+        for image, near in zip(state.annotations.data.pool[rows].tolist(), around, strict=True)
+    }
 
 
 def compared_with(strategy: str, situation: Situation) -> list[str]:

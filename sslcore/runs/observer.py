@@ -27,7 +27,7 @@ INFERENCE_SECONDS = 0.3  # per live frame, which sets how many images it shows
 FRAME_SECONDS = 1.0
 TRAINING_PER_FRAME = 3  # seconds of training for each second spent on a frame
 MILESTONES = 12  # frames that a run gets however short it is, if they are cheap
-CHEAP_SECONDS = 0.3
+CHEAP_SECONDS = 0.6
 
 
 class Observer:
@@ -50,14 +50,14 @@ class Observer:
     def look_if_due(self, forced: bool) -> None:
         if not self.live or not (forced or time.perf_counter() >= self._due):
             return
-        started = time.perf_counter()
+        started, is_first = time.perf_counter(), self._sample is None
         if self._sample is None:
             self._sample = sample_rows(self.trainer.method.known, self._affordable_size())
         revealed = [row for _, rows in self.run.reveals for row in rows]
         test_rows = sample_rows(np.full(len(self.test), UNLABELLED), max(len(self._sample) // 4, FEWEST_LIVE))
         self._look(np.union1d(self._sample, revealed).astype(int), test_rows)
         self.run.save()
-        self._cost = time.perf_counter() - started
+        self._cost = 0 if is_first else time.perf_counter() - started  # a first layout costs far more than later ones
         self._due = time.perf_counter() + max(FRAME_SECONDS - self._cost, TRAINING_PER_FRAME * self._cost)
 
     def conclude(self, progress: Progress) -> None:

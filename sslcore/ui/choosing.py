@@ -1,6 +1,5 @@
 """The choice of data, which every page shares."""
 
-import os
 import time
 from collections import Counter
 from pathlib import Path
@@ -20,7 +19,7 @@ FIRST_DATA = "digits"
 def chosen_source() -> str:
     if "source" not in st.session_state:
         recent = library().recent()
-        st.session_state.source = os.environ.pop("SSLCORE_APP_DATA", None) or (recent[0] if recent else FIRST_DATA)
+        st.session_state.source = recent[0] if recent else FIRST_DATA
     return st.session_state.source
 
 

@@ -96,6 +96,10 @@ def _model_button(trained: Callable[[], Run]) -> None:
             return Path(shutil.make_archive(f"{folder}/model", "zip", folder, "model")).read_bytes()
 
     st.download_button(
-        "Download the model", zipped, "model.zip", icon=":material/download:", on_click="ignore",
+        "Download the model",
+        zipped,
+        "model.zip",
+        icon=":material/download:",
+        on_click="ignore",
         help="ONNX and safetensors, with class names and preprocessing. Converting can take half a minute.",
-    )  # fmt: skip
+    )

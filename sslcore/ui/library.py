@@ -1,6 +1,7 @@
 """What the server holds for all tabs at once: the workspace, open data, the worker and annotation models."""
 
 import json
+import os
 import threading
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -56,6 +57,8 @@ class Library:
         self._annotators: dict[str, Annotator] = {}
         self._opening: dict[str, threading.Lock] = {}
         self._recent_file = self.workspace.home / "recent.json"
+        if asked := os.environ.get("SSLCORE_APP_DATA"):
+            self.remember(asked)
         UMAP.is_ready()
         # Optimisers import this on first use, which would hold up the first run or the first guesses.
         threading.Thread(target=import_module, args=("torch._dynamo",), daemon=True).start()

@@ -66,8 +66,11 @@ def map_figure(
     points, neighbours = frame.layout.points, frame.layout.neighbours
     size = float(np.clip(260 / np.sqrt(len(points)), 3, 9))
     traces = []
-    if options.graph:
-        traces.append(_edges(points, np.arange(len(points)), neighbours[:, :GRAPH_EDGES], "rgba(140,150,168,0.4)", 0.6))
+    groups = _groups(frame, classes, truth, options.colouring)
+    if options.graph:  # an edge takes its point's colour, so that labels are seen to travel along it
+        for _, colour, members in groups:
+            rows = np.flatnonzero(members)
+            traces.append(_edges(points, rows, neighbours[rows, :GRAPH_EDGES], colour, 1) | {"opacity": 0.3})
 
     def scatter(rows: np.ndarray, name: str, marker: dict[str, Any], **others: Any) -> dict[str, Any]:
         trace: dict[str, Any] = {
@@ -105,7 +108,6 @@ def map_figure(
         }
         traces.append(scatter(np.arange(len(points)), "", {"size": size} | scale, showlegend=False))
     else:
-        groups = _groups(frame, classes, truth, options.colouring)
         for name, colour, members in groups:
             marker = {"size": size, "color": colour, "opacity": 0.45 if colour == GREY else 0.85}
             traces.append(scatter(np.flatnonzero(members), name, marker, showlegend=len(groups) <= MOST_IN_LEGEND))
@@ -160,6 +162,8 @@ def map_figure(
 def _groups(
     frame: Frame, classes: Sequence[str], truth: np.ndarray, colouring: str
 ) -> list[tuple[str, str, np.ndarray]]:
+    if colouring == "Confidence":
+        return [("", GREY, np.ones(len(truth), bool))]
     if colouring == "Right or wrong":
         known, right = truth != UNLABELLED, frame.predictions == truth
         groups = [

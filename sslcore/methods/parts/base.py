@@ -17,6 +17,7 @@ from sslcore.networks.inputs import Inputs
 from sslcore.networks.small import ENCODERS
 from sslcore.randomness import Random
 
+IMAGES_SHOWN = 24
 UNSEEN = -2  # in `guesses`: the method has not looked at this image yet
 
 Watched = dict[str, Tensor | dict[str, Tensor]]
@@ -73,6 +74,7 @@ class Method(nn.Module):
         self.random = task.random
         self.network = task.new_network(0)
         self.done = 0
+        self.shown: Watched = {}  # noted in passing, for `watch`
         self.losses: dict[str, Tensor] = {}  # running means, left on the device
         size, device = len(task.pool), task.pool.device
         self.register_buffer("guesses", torch.full((size,), UNSEEN, device=device))
@@ -95,7 +97,11 @@ class Method(nn.Module):
 
     def watch(self) -> Watched:
         """What is particular to this method, for the live view."""
-        return {}
+        return self.shown
+
+    def show_images(self, title: str, inputs: Tensor) -> None:
+        if inputs.ndim == 4:
+            self.shown[title] = inputs[:IMAGES_SHOWN].detach().clamp(0, 1)
 
     def relabel(self, labels: np.ndarray) -> None:
         """Carry on with more labels."""

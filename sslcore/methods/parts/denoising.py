@@ -18,14 +18,19 @@ EPSILON = 1e-5
 
 class Level(NamedTuple):
     z: Tensor  # normalised, and noisy in the noisy pass
-    mean: Tensor | float
-    deviation: Tensor | float
+    mean: Tensor | float = 0.0
+    deviation: Tensor | float = 1.0
 
 
-def standardise(values: Tensor) -> Level:
-    """The mean and deviation come without gradients, so that the fused kernel can serve."""
-    z, mean, sharpness = torch.native_batch_norm(values, None, None, None, None, True, 0.0, EPSILON)
-    return Level(z, per_unit(mean, z), 1 / per_unit(sharpness, z))
+def standardise(values: Tensor) -> Tensor:
+    return F.batch_norm(values, None, None, training=True, eps=EPSILON)
+
+
+def with_statistics(values: Tensor) -> Level:
+    over = (0, *range(2, values.ndim))
+    centred = values - (mean := values.mean(over, keepdim=True))
+    deviation = (centred.square().mean(over, keepdim=True) + EPSILON).sqrt()
+    return Level(centred / deviation, mean, deviation)
 
 
 def per_unit(values: Tensor, like: Tensor) -> Tensor:
@@ -51,7 +56,7 @@ class Combinator(nn.Module):
 @dataclass(frozen=True)
 class DenoisingParams(SemiParams):
     unlabelled_batch: int = unlabelled_param(32)
-    noise: float = param(0.3, (0, 10), "Deviation of the noise added at every layer.")
+    noise: float = param(0.15, (0, 10), "Deviation of the noise at every layer. The paper uses 0.3.")
 
 
 class Denoising(Descent):
@@ -77,16 +82,15 @@ class Denoising(Descent):
 
         # Noise on images is in pixel units, as in the paper.
         scale = self.network.stem.get_buffer("scale") if inputs.ndim == 4 else 1
-        levels = [Level(corrupt(self.network.stem(inputs) * scale), 0.0, 1.0)]
+        levels = [Level(corrupt(self.network.stem(inputs) * scale))]
         hidden = levels[0].z / scale
         for layer in self.layers:
-            level = standardise(layer.project(hidden))
-            if not noise:
-                self._track(layer, level)
-            levels.append(level._replace(z=corrupt(level.z)))
-            logits = torch.addcmul(
-                per_unit(layer.norm.bias, level.z), per_unit(layer.norm.weight, level.z), levels[-1].z
-            )
+            if noise:
+                level = Level(corrupt(standardise(layer.project(hidden))))
+            else:
+                self._track(layer, level := with_statistics(layer.project(hidden)))
+            levels.append(level)
+            logits = torch.addcmul(per_unit(layer.norm.bias, level.z), per_unit(layer.norm.weight, level.z), level.z)
             hidden = F.relu(logits)
         return levels, logits
 
@@ -96,7 +100,7 @@ class Denoising(Descent):
         images = self.views.weak(batch.unlabelled)
         (clean, logits), (noisy, noisy_logits) = self.encode(images, 0), self.encode(images, self.params.noise)
         self.record(batch.rows, logits.argmax(1))
-        return F.cross_entropy(labelled, batch.targets), clean, noisy, standardise(noisy_logits.softmax(1)).z
+        return F.cross_entropy(labelled, batch.targets), clean, noisy, standardise(noisy_logits.softmax(1))
 
     @staticmethod
     def error(estimate: Tensor, clean: Level) -> Tensor:

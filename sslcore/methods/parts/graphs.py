@@ -9,6 +9,7 @@ from scipy import sparse
 from torch import Tensor
 
 from sslcore.geometry.neighbours import affinity, neighbours_of
+from sslcore.methods.parts.base import Watched
 from sslcore.methods.parts.params import BaseParams, param
 from sslcore.methods.parts.solver import Solver
 from sslcore.networks.inputs import Inputs
@@ -25,6 +26,9 @@ class GraphParams(BaseParams):
 
 
 class GraphSolver(Solver):
+    def watch(self) -> Watched:
+        return {"Share of the pool that labels have reached": self.kept.float().mean()}
+
     def graph_space(self) -> Tensor:
         return self.features
 

@@ -36,7 +36,10 @@ class Matching(Descent):
     def teach(self, batch: Batch, targets: Tensor, trust: Tensor) -> tuple[Losses, Tensor]:
         """The two terms, for hard or soft targets and a trust from 0 to 1 in each; and the strong logits."""
         self.record(batch.rows, targets if targets.ndim == 1 else targets.argmax(1), trust >= 0.5)
-        labelled, strong = self.jointly(self.views.weak(batch.labelled), self.strong(batch.unlabelled))
+        weak, distorted = self.views.weak(batch.labelled), self.strong(batch.unlabelled)
+        self.show_images("Strong views being taught", distorted)
+        labelled, strong = self.jointly(weak, distorted)
+        self.shown["Mean trust in a guess"] = trust.float().mean()
         unlabelled = self.params.weight * masked_cross_entropy(strong, targets, trust)
         return {"labelled": F.cross_entropy(labelled, batch.targets), "unlabelled": unlabelled}, strong
 
@@ -47,4 +50,6 @@ class Matching(Descent):
                 self.control.learn(self.task.pool.take(rows), self.random.send(self.known[rows]), self.network)
 
     def watch(self) -> Watched:
-        return {"Share of magnitudes that CTAugment allows": self.control.allowed_share()} if self.control else {}
+        if self.control:
+            self.shown["Share of magnitudes that CTAugment allows"] = self.control.allowed_share()
+        return self.shown

@@ -37,10 +37,14 @@ def grid(project: Project, state: State) -> None:
                 with column:
                     gallery(album, [Tile(offer.row, offer.reason)], "single")
                     st.selectbox(
-                        f"Class of image {offer.row}", choices, choices.index(offer.guess) if offer.guess else None,
-                        key=_choice_key(offer), label_visibility="collapsed", accept_new_options=True,
+                        f"Class of image {offer.row}",
+                        choices,
+                        choices.index(offer.guess) if offer.guess else None,
+                        key=_choice_key(offer),
+                        label_visibility="collapsed",
+                        accept_new_options=True,
                         placeholder="Class",
-                    )  # fmt: skip
+                    )
         with st.container(horizontal=True, vertical_alignment="center"):
             st.form_submit_button(
                 "Save these labels", type="primary", on_click=_save_grid, args=(project, batch, batch_key)
@@ -86,9 +90,13 @@ def lasso(project: Project, state: State) -> None:
 
         with st.container(horizontal=True):
             st.button(
-                f"Label {counted(len(rows), 'image')}", type="primary", key="label-lasso", on_click=save,
-                disabled=not (rows and name), help="Images that have a label already keep it.",
-            )  # fmt: skip
+                f"Label {counted(len(rows), 'image')}",
+                type="primary",
+                key="label-lasso",
+                on_click=save,
+                disabled=not (rows and name),
+                help="Images that have a label already keep it.",
+            )
             undo_button(project, "lasso")
         if not selection_gallery(frame, classes, album, key):
             st.caption("Draw round a group of points, or click one, to see and label those images.")

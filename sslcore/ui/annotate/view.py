@@ -7,6 +7,7 @@ from sslcore.runs.annotator import Annotator
 from sslcore.ui.annotate import panels
 from sslcore.ui.annotate.bulk import grid, lasso
 from sslcore.ui.annotate.keyboard import keyboard
+from sslcore.ui.annotate.queue import still_open
 from sslcore.ui.exporting import annotation_model_download, label_export, label_import
 from sslcore.ui.text import plain, show_activity
 
@@ -22,10 +23,13 @@ def annotate_bar(annotator: Annotator) -> str:
         ways.append(SPOT_CHECK)
     st.session_state.strategy = annotator.strategy
     st.selectbox(
-        "Pick by", names, key="strategy", width=170,
+        "Pick by",
+        names,
+        key="strategy",
+        width=170,
         on_change=lambda: setattr(annotator, "strategy", st.session_state.strategy),
         help="\n".join(f"- **{name}**: {each.description}" for name, each in STRATEGIES.items()),
-    )  # fmt: skip
+    )
     way = st.segmented_control("Label by", ways, default=ways[0], required=True, size="large", key=f"way-{len(ways)}")
     with st.popover("Classes", icon=":material/label:", key="classes-menu", on_change="rerun"):
         panels.class_editor(project)
@@ -40,8 +44,17 @@ def annotate_bar(annotator: Annotator) -> str:
     return way
 
 
-@st.fragment(run_every=POLL_SECONDS)
 def labelling(annotator: Annotator, way: str) -> None:
+    now = annotator.project.annotations()
+    if still_open(now).any() or now.labelled_in_order:
+        _live(annotator, way)
+    else:
+        st.info("Every image here has a label already, so there is nothing to annotate.", icon=":material/info:")
+        st.page_link("pages/data.py", label="Open a folder of your own", icon=":material/photo_library:")
+
+
+@st.fragment(run_every=POLL_SECONDS)
+def _live(annotator: Annotator, way: str) -> None:
     annotator.refresh()
     state = annotator.state
     with st.container():

@@ -59,9 +59,11 @@ def _folder_question(project: Project) -> None:
 
     names = ", ".join(project.raw.classes[:8]) + ", …" * (len(project.raw.classes) > 8)
     st.toggle(
-        f"Folder names are classes: {plain(names)}", key="folder_classes", on_change=answer,
+        f"Folder names are classes: {plain(names)}",
+        key="folder_classes",
+        on_change=answer,
         help="Turn this off if the folders stand for something else, such as days or cameras.",
-    )  # fmt: skip
+    )
 
 
 def _examples(project: Project) -> None:

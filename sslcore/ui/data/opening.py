@@ -14,9 +14,11 @@ from sslcore.workspace.uploads import store_upload
 
 def reread_button() -> None:
     st.button(
-        "Read again", icon=":material/refresh:", on_click=lambda: st.session_state.pop("checked_source", None),
+        "Read again",
+        icon=":material/refresh:",
+        on_click=lambda: st.session_state.pop("checked_source", None),
         help="Take in files that were added, changed or removed.",
-    )  # fmt: skip
+    )
 
 
 def open_panel(project: Project | None) -> None:

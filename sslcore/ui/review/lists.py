@@ -70,9 +70,14 @@ def review_lists(project: Project, outcome: Outcome) -> None:
     found = {review.title: review.find(outcome) for review in REVIEWS}
     with st.container(horizontal=True, horizontal_alignment="distribute"):
         title = st.segmented_control(
-            "Review", list(found), default=REVIEWS[0].title, required=True, key="review", label_visibility="collapsed",
+            "Review",
+            list(found),
+            default=REVIEWS[0].title,
+            required=True,
+            key="review",
+            label_visibility="collapsed",
             format_func=lambda each: f"{each} · {len(found[each]):,}",
-        )  # fmt: skip
+        )
         undo_button(project, "review")
     review, entries = next(each for each in REVIEWS if each.title == title), found[title]
     st.caption(review.about if len(entries) else "Nothing of this kind was found.")
@@ -109,9 +114,15 @@ def _class_select(project: Project, album: Album, number: int) -> None:
             change(project, f"Labelled as {name}.", lambda: project.mark({row: name}, source="review"))
 
     st.selectbox(
-        f"Class of image {row}", [*now.data.classes, EXCLUDE], None, key=key, on_change=fix, placeholder="Label",
-        label_visibility="collapsed", accept_new_options=True,
-    )  # fmt: skip
+        f"Class of image {row}",
+        [*now.data.classes, EXCLUDE],
+        None,
+        key=key,
+        on_change=fix,
+        placeholder="Label",
+        label_visibility="collapsed",
+        accept_new_options=True,
+    )
 
 
 def _drop_button(project: Project, album: Album, number: int) -> None:

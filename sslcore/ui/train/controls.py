@@ -67,10 +67,15 @@ def _budget_input(project: Project) -> int | None:
 
 def _advanced(data: Dataset, method: str, scope: str) -> dict[str, Any]:
     mode = st.segmented_control(
-        "Mode", MODES, default=default_mode(data), required=True, format_func=MODE_NAMES.__getitem__, key=f"mode-{scope}",
+        "Mode",
+        MODES,
+        default=default_mode(data),
+        required=True,
+        format_func=MODE_NAMES.__getitem__,
+        key=f"mode-{scope}",
         help="Train a small network from random weights, a head on a pretrained backbone's features, "
         "or the backbone itself.",
-    )  # fmt: skip
+    )
     assert mode is not None
     chosen: dict[str, Any] = {"mode": mode}
     learner = find_method(method).variant(mode, data.is_vectors)

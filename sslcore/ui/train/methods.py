@@ -36,9 +36,15 @@ def method_menu(data: Dataset, scope: str) -> str:
         )
         with st.expander(f"{len(others)} more methods", expanded=method in others):
             st.pills(
-                "More methods", others, format_func=title_of, key="other_method", label_visibility="collapsed",
-                on_change=choose, args=("other_method",), wrap=True,
-            )  # fmt: skip
+                "More methods",
+                others,
+                format_func=title_of,
+                key="other_method",
+                label_visibility="collapsed",
+                on_change=choose,
+                args=("other_method",),
+                wrap=True,
+            )
     return method
 
 

@@ -101,10 +101,13 @@ def _status_bar(project: Project, run: Run, job: Job | None, runs: dict[str, Run
     with right, st.container(horizontal=True, vertical_alignment="center"):
         st.session_state.run_select = run.id
         st.selectbox(
-            "Run", list(runs), key="run_select", label_visibility="collapsed",
+            "Run",
+            list(runs),
+            key="run_select",
+            label_visibility="collapsed",
             format_func=lambda each: describe_run(runs[each]),
             on_change=lambda: st.session_state.update(run=st.session_state.run_select),
-        )  # fmt: skip
+        )
         if not run.status.is_active:
             with st.popover("More"), mistakes_shown():
                 if run.has_model:
@@ -164,9 +167,13 @@ def _replay_key(run: Run) -> str:
 def _picks(project: Project, run: Run, job: Job | None, frame: Frame, pool: Pool, album: Album) -> None:
     header = st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="bottom")
     strategy = header.segmented_control(
-        "**Label these next**", MAP_STRATEGIES, default=MAP_STRATEGIES[0], required=True, key="map_strategy",
+        "**Label these next**",
+        MAP_STRATEGIES,
+        default=MAP_STRATEGIES[0],
+        required=True,
+        key="map_strategy",
         persist_state="session",
-    )  # fmt: skip
+    )
     picks = frame.picks[strategy]
     tiles = (Tile(frame.rows[p.row], f"{n}. {p.reason}", frame.predictions[p.row]) for n, p in enumerate(picks, 1))
     gallery(album, tiles, "rows")
