@@ -29,6 +29,21 @@ from sslcore.workspace.home import Workspace
 
 BASELINE = "supervised"
 SKEW = 10
+SCRATCH_SEEDS = 3  # in the safety table, where each seed is 32 runs
+PAPER_SEEDS = 1
+# The published error; settings shared with the baseline; and the method's own parameters.
+PAPERS: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
+    "pseudo-label": (
+        "16.2, from 21.9",
+        {"network": "mlp-dropout", "steps": 4000, "params": {"batch_size": 32, "learning_rate": 0.0003}},
+        {"threshold": 0, "weight": 1, "ramp": 1},
+    ),
+    "ladder": (
+        "about 1.1",
+        {"network": "mlp-ladder", "steps": 7000, "params": {"batch_size": 100, "learning_rate": 0.01}},
+        {"noise": 0.3, "input_weight": 1000, "first_weight": 10, "weight": 0.1, "unlabelled_batch": 100},
+    ),
+}
 
 
 class Cell(NamedTuple):
@@ -121,7 +136,7 @@ def headline(bench: Bench) -> None:
     ]
     for target in targets:
         ours, baseline = found[target, target[1]], found[target, BASELINE]
-        rows.append((*target, f"{ours.accuracy:.1f}", f"{baseline.accuracy:.1f}", f"{ours.seconds:.1f}"))
+        rows.append((*target, f"{ours.accuracy:.2f}", f"{baseline.accuracy:.2f}", f"{ours.seconds:.1f}"))
     publish("headline", rows)
 
 
@@ -160,26 +175,6 @@ def safety(bench: Bench) -> None:
         )
         rows.append((data, "skewed" if skewed else "as given", sets[data], *(f"{a:.1f} / {b:.1f}" for a, b in pairs)))
     publish("safety", rows)
-
-
-SCRATCH_SEEDS = 3
-PAPERS: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
-    "pseudo-label": (
-        "21.9 to 16.2",
-        {"network": "mlp-dropout", "steps": 1000, "params": {"batch_size": 32, "learning_rate": 0.001}},
-        {"threshold": 0, "weight": 3, "ramp": 1, "unlabelled_batch": 256},
-    ),
-    "ladder": (
-        "about 1.1",
-        {
-            "network": "mlp-ladder",
-            "steps": 5000,
-            "params": {"batch_size": 50, "learning_rate": 0.01, "weight_decay": 0},
-        },
-        {"input_weight": 1000, "first_weight": 10, "weight": 0.1, "unlabelled_batch": 100},
-    ),
-}
-PAPER_SEEDS = 2
 
 
 def papers(bench: Bench) -> None:

@@ -207,8 +207,8 @@ def test_upload_confirm_classes_import_and_fix_in_place(page, handwriting, tmp_p
         page.get_by_role("link", name="Pseudo-labels").click()
         page.get_by_text("Doubtful labels").click()
         expect(page.get_by_text("Labelled 1; neighbours say 0")).to_be_visible()
-        page.get_by_role("combobox", name="Class of image 0").click()
-        page.get_by_role("option", name="0", exact=True).click()
+        page.get_by_role("combobox", name="Class of image 0").fill("0")
+        page.keyboard.press("Enter")
         expect(page.get_by_text("Labelled 1; neighbours say 0")).to_be_hidden()
     (upload,) = (tmp_path / "workspace/uploads").glob("*/*.zip")
     assert stored_labels(upload)["monday/0-0.png"] == "0"

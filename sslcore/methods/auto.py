@@ -15,7 +15,7 @@ from sslcore.methods.mean_teacher import MeanTeacher
 from sslcore.methods.parts.base import Card, Method, Task, Watched
 from sslcore.methods.parts.gaussians import fit_gaussians
 from sslcore.methods.parts.graphs import GraphParams, GraphSolver
-from sslcore.methods.parts.params import param
+from sslcore.methods.parts.params import MODES, param
 from sslcore.methods.parts.solver import one_hot
 from sslcore.methods.poisson import Poisson, heat_flow
 from sslcore.methods.supervised import Probe
@@ -41,6 +41,7 @@ class Auto(GraphSolver):
         paper="Built on Calder et al. 2020, Poisson Learning, and on Tarvainen and Valpola 2017",
         choose_when="You want a good result without choosing.",
     )
+    modes = MODES
 
     @dataclass(frozen=True)
     class Params(GraphParams):
@@ -98,10 +99,8 @@ class Auto(GraphSolver):
         probe, present = logistic_regression(self.features[rows], given[rows], Probe.Params().penalty), given.any(0)
         layers = []
         for weight, bias in (mixture, probe):
-            weight, bias = (
-                (weight - weight[present].mean(0)) * present[:, None],
-                (bias - bias[present].mean()).where(present, 0),
-            )
+            weight = (weight - weight[present].mean(0)) * present[:, None]
+            bias = (bias - bias[present].mean()).where(present, 0)
             deviation = F.linear(self.features, weight[present], bias[present]).std().clamp_min(1e-6)
             layers.append((weight / deviation, bias / deviation))
         return layers

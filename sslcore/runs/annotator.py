@@ -123,7 +123,7 @@ class Annotator:
     def _stages(self) -> Iterator[State]:
         if self._assessor is None:
             self._assessor = Assessor(self.project.raw, self.settings, self.project.workspace.cache, self.clock)
-            self.clock("Choosing the first images", 0, 1)
+            self.clock("Fitting the model", 0, 1)
         annotations, strategy = self.project.annotations(), self.strategy
         assessment = self._assessor.assess(annotations.data)
         passed = annotations.passed[annotations.data.pool]

@@ -1,6 +1,7 @@
 """What the web server does besides pages. It imports nothing slow, so that the page paints at once."""
 
 import io
+import os
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -24,6 +25,8 @@ _loading = threading.Thread(target=lambda: import_module("sslcore.ui.library").l
 
 @asynccontextmanager
 async def lifespan(app: object) -> AsyncIterator[None]:
+    # The server shares its cores with a browser. Threads that spin while they wait would stall each other.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     _loading.start()
     yield
     _loading.join()
