@@ -125,6 +125,30 @@ def test_a_run_goes_from_start_to_finish_while_zoom_and_lasso_survive(page):
         expect(page.get_by_text(re.compile(r"Guessed \d \(\d+%\); is \d")).first).to_be_visible()
 
 
+def test_a_folded_method_with_its_settings_and_what_it_shows(page):
+    with Server() as server:
+        page.goto(server.url)
+        click(page, "FixMatch")
+        choose(page, "22 more methods")
+        choose(page, "Semi-supervised GAN")
+        expect(page.get_by_role("heading", name="Semi-supervised GAN")).to_be_visible()
+        click(page, "Settings")
+        expect(page.get_by_alt_text("Augmentation preview")).to_be_visible()
+        choose(page, "Frozen features")
+        expect(page.get_by_text("cannot run in frozen mode")).to_be_visible()
+        choose(page, "From scratch")
+        expect(page.get_by_text("cannot run in frozen mode")).to_be_hidden()
+        for name, value in (("Steps", "12"), ("Batch size", "8")):
+            page.get_by_role("spinbutton", name=name).fill(value)
+            page.keyboard.press("Enter")
+        page.keyboard.press("Escape")
+        click(page, "Start training")
+        expect(page.get_by_text("Finished after")).to_be_visible()
+        expect(page.get_by_text("Generated images")).to_be_visible()
+    (run,) = sslcore.list_runs()
+    assert (run.recipe.method, run.recipe.steps, run.recipe.params["batch_size"]) == ("gan", 12, 8)
+
+
 def test_every_way_of_labelling(page, handwriting):
     odd = "<b>*1*</b> :red[x]"
     known, given = [], {}
