@@ -230,7 +230,7 @@ def test_jensen_shannon():
 
 
 def test_the_gans_two_players_learn_only_from_their_own_terms():
-    method = on_images("gan")
+    method = on_images("gan", weight=1)
     torch.nn.init.zeros_(method.network.head.linear.weight)
     torch.nn.init.zeros_(method.network.head.linear.bias)
     batch = method.draw_batch()

@@ -75,7 +75,8 @@ class Pretrained(nn.Module):
         from timm.models import group_parameters
 
         groups = group_parameters(self.model, self.model.group_matcher(coarse=False), return_values=True)
-        for group in sorted(groups)[: -blocks - 1]:  # the last group is the closing norm
+        with_weights = [group for group in sorted(groups) if any(each.ndim > 1 for each in groups[group])]
+        for group in with_weights[:-blocks]:
             for parameter in groups[group]:
                 parameter.requires_grad_(False)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from sslcore.data.dataset import Dataset
@@ -88,7 +88,7 @@ def describe(run: Run) -> dict[str, Any]:
 
 def _write_safetensors(model: Standalone, description: dict[str, Any], file: Path) -> None:
     tensors = {name: tensor.contiguous() for name, tensor in model.state_dict().items()}
-    save_file(tensors, file, metadata={"sslcore": json.dumps(description)})
+    file.write_bytes(save(tensors, {"sslcore": json.dumps(description)}))  # save_file would make it private
 
 
 def _write_onnx(model: Standalone, description: dict[str, Any], file: Path) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -21,7 +21,7 @@ def one_hot(labels: np.ndarray, classes: int) -> np.ndarray:
 
 class Solver(Method):
     gradient_trained = False
-    modes = ("scratch", "frozen")
+    modes: ClassVar[tuple[str, ...]] = ("scratch", "frozen")
     needs = "it works on fixed features and trains no backbone"
     _head_is_stale: bool
 
