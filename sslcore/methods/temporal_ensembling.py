@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from sslcore.methods.parts.base import Card, Task, Watched
-from sslcore.methods.parts.descent import Batch, Descent, Losses, SemiParams
+from sslcore.methods.parts.descent import Batch, Descent, Losses, SemiParams, unlabelled_param
 from sslcore.methods.parts.losses import normalise, sigmoid_ramp, squared_gaps
 from sslcore.methods.parts.params import param, ramp_param, weight_param
 
@@ -25,9 +25,11 @@ class TemporalEnsembling(Descent):
 
     @dataclass(frozen=True)
     class Params(SemiParams):
+        # A short run on features gives each image too few visits unless batches are large and memory short.
+        unlabelled_batch: int = unlabelled_param(64, frozen=1024)
         weight: float = weight_param(3.0)
         ramp: float = ramp_param(0.5)
-        momentum: float = param(0.6, (0, 0.999), "Share of an image's average that survives each visit.")
+        momentum: float = param(0.6, (0, 0.999), "Share of an image's average that survives each visit.", frozen=0.2)
 
     ensemble: Tensor
 

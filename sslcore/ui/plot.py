@@ -51,6 +51,13 @@ def plot(
     _component(key=key or name, data=data, on_selection_change=lambda: None)
 
 
+def preload_plotly() -> None:
+    """Have the browser load Plotly and compile its shaders while the first frame is being made."""
+    dot = {"type": "scattergl", "mode": "markers", "x": [0], "y": [0], "marker": {"opacity": 0}, "hoverinfo": "skip"}
+    hidden = {"visible": False}
+    plot({"data": [dot], "layout": {"xaxis": hidden, "yaxis": hidden}}, "Waiting for the first frame", 20)
+
+
 def selection(key: str) -> Selection:
     sent = st.session_state.get(key, {}).get("selection")
     if not sent or sent["at"] == st.session_state.get(f"{key}-cleared"):

@@ -34,8 +34,8 @@ class DescentParams(BaseParams):
     batch_size: int = param(16, (2, 4096), "Labelled images per step.", frozen=64, finetune=8)
 
 
-def unlabelled_param(default: int) -> Any:
-    return param(default, (2, 8192), "Unlabelled images per step.", frozen=4 * default, finetune=default // 4)
+def unlabelled_param(default: int, frozen: int | None = None) -> Any:
+    return param(default, (2, 8192), "Unlabelled images per step.", frozen=frozen or 4 * default, finetune=default // 4)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from sslcore.ui.exporting import model_download
 from sslcore.ui.gallery import Tile, gallery, selection_gallery
 from sslcore.ui.library import Album, library
 from sslcore.ui.map import COLOURINGS, MapOptions, describe_map, show_map
+from sslcore.ui.plot import preload_plotly
 from sslcore.ui.saved import describe_run, load_frame, load_run, pool_and_album, runs_of
 from sslcore.ui.text import counted, mistakes_shown, plain, show_activity
 from sslcore.ui.train.controls import MODE_NAMES, start
@@ -69,6 +70,7 @@ def _run_view(project: Project, runs: dict[str, Run], run_id: str, was_live: boo
     if reading is None or frame is None:
         if _is_live(run):
             st.skeleton(height=420)
+            preload_plotly()
         return
 
     pool, album = pool_and_album(run.folder, project)
