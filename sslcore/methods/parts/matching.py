@@ -39,7 +39,6 @@ class Matching(Descent):
         weak, distorted = self.views.weak(batch.labelled), self.strong(batch.unlabelled)
         self.show_images("Strong views being taught", distorted)
         labelled, strong = self.jointly(weak, distorted)
-        self.shown["Mean trust in a guess"] = trust.float().mean()
         unlabelled = self.params.weight * masked_cross_entropy(strong, targets, trust)
         return {"labelled": F.cross_entropy(labelled, batch.targets), "unlabelled": unlabelled}, strong
 
