@@ -224,15 +224,18 @@ def test_upload_confirm_classes_import_and_fix_in_place(page, handwriting, tmp_p
         expect(page.get_by_text("1 file could not be read")).to_be_visible()
         page.get_by_text("Folder names are classes: monday, tuesday").click()
         expect(page.get_by_test_id("stMetricValue").nth(2)).to_have_text("241")
-        page.locator("input[accept*='.xlsx']").set_input_files(tmp_path / "labels.csv")
+        expect(page.get_by_text("No label", exact=True)).to_be_visible()
+        expect(label_file := page.locator("input[accept*='.xlsx']")).to_have_count(1)
+        label_file.set_input_files(tmp_path / "labels.csv")
         click(page, "Import these labels")
         expect(page.get_by_text("Imported 43 labels")).to_be_visible()
 
         page.get_by_role("link", name="Pseudo-labels").click()
         page.get_by_text("Doubtful labels").click()
         expect(page.get_by_text("Labelled 1; neighbours say 0")).to_be_visible()
-        page.get_by_role("combobox", name="Class of image 0").fill("0")
-        page.keyboard.press("Enter")
+        page.set_viewport_size({"width": 1366, "height": 1400})  # scrolling to a menu would close it
+        page.get_by_role("combobox", name="Class of image 0").click()
+        page.get_by_role("option", name="0", exact=True).click()
         expect(page.get_by_text("Labelled 1; neighbours say 0")).to_be_hidden()
     (upload,) = (tmp_path / "workspace/uploads").glob("*/*.zip")
     assert stored_labels(upload)["monday/0-0.png"] == "0"

@@ -13,8 +13,8 @@ def method_menu(data: Dataset, scope: str) -> str:
     is_demo = default_mode(data) == "scratch" and not data.is_vectors
     method = st.session_state.setdefault(f"method-{scope}", DEMO_METHOD if is_demo else DEFAULT_METHOD)
     others = [name for name in NAMES if name not in RECOMMENDED]
-    st.session_state.recommended = method if method in RECOMMENDED else None
-    st.session_state.other_method = method if method in others else None
+    # Fresh widgets for each choice: a closed menu would miss a reset, and later send its old value as a change.
+    first_key, other_key = f"recommended-{method}", f"other-{method}"
 
     def choose(widget: str) -> None:
         st.session_state[f"method-{scope}"] = st.session_state[widget] or method
@@ -27,22 +27,23 @@ def method_menu(data: Dataset, scope: str) -> str:
         st.radio(
             "Recommended",
             RECOMMENDED,
-            None,
+            RECOMMENDED.index(method) if method in RECOMMENDED else None,
             title_of,
             captions=[find_method(name).card.choose_when for name in RECOMMENDED],
-            key="recommended",
+            key=first_key,
             on_change=choose,
-            args=("recommended",),
+            args=(first_key,),
         )
         with st.expander(f"{len(others)} more methods", expanded=method in others):
             st.pills(
                 "More methods",
                 others,
                 format_func=title_of,
-                key="other_method",
+                default=method if method in others else None,
+                key=other_key,
                 label_visibility="collapsed",
                 on_change=choose,
-                args=("other_method",),
+                args=(other_key,),
                 wrap=True,
             )
     return method
