@@ -60,8 +60,9 @@ class Library:
         if asked := os.environ.get("SSLCORE_APP_DATA"):
             self.remember(asked)
         UMAP.is_ready()
-        # Optimisers import this on first use, which would hold up the first run or the first guesses.
-        threading.Thread(target=import_module, args=("torch._dynamo",), daemon=True).start()
+        # Optimisers and Streamlit's components import these on first use, which is much slower beside a run.
+        for module in ("torch._dynamo", "pandas"):
+            import_module(module)
 
     def project(self, source: str, progress: Progress, recheck: bool = False) -> Project:
         """With `recheck`, data that changed on disk is read again."""
