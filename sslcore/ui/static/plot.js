@@ -24,11 +24,25 @@ async function draw(plot) {
   // Redrawing during a drag would cancel it, so that frame waits for the pointer to lift.
   if (state.dragging || signature === state.drawn || !plot.isConnected) return;
   state.drawn = signature;
+  state.gesture = false; // Plotly also reports selections that a redraw causes
   const figure = themed(state.data.figure, plot);
   // The lasso selects images, not an area: they stay highlighted as they move, and its outline goes.
   figure.layout.selections = [];
-  await Plotly.react(plot, figure);
-  if (plot.state && state.data.interactive && !state.listening) listen(plot);
+  if (state.zoom) [figure.layout.xaxis.range, figure.layout.yaxis.range] = [[...state.zoom.x], [...state.zoom.y]];
+  const drawing = Plotly.react(plot, figure);
+  if (state.data.interactive && !state.listening) listen(plot);
+  await drawing;
+}
+
+function shareZoom(plot) {
+  const { link } = plot.state.data;
+  const [x, y] = [plot.layout.xaxis.range, plot.layout.yaxis.range];
+  for (const other of document.querySelectorAll(".ssl-plot")) {
+    const differs = other.layout && `${other.layout.xaxis.range},${other.layout.yaxis.range}` !== `${x},${y}`;
+    if (!link || other.state?.data.link !== link || !differs) continue;
+    other.state.zoom = plot.state.zoom = { x: [...x], y: [...y] };
+    window.Plotly.relayout(other, { "xaxis.range": [...x], "yaxis.range": [...y] });
+  }
 }
 
 function listen(plot) {
@@ -39,6 +53,7 @@ function listen(plot) {
   plot.on("plotly_selected", (event) => (event?.lassoPoints || event?.range) && state.gesture && select("lasso", images(event)));
   plot.on("plotly_click", (event) => images(event).length && select("click", images(event).slice(0, 1)));
   plot.on("plotly_doubleclick", () => select("lasso", []));
+  plot.on("plotly_relayout", () => shareZoom(plot));
   plot.on("plotly_unhover", () => (tip.hidden = true));
   plot.on("plotly_hover", (event) => {
     const [point] = images(event);
@@ -59,12 +74,15 @@ export default function ({ data, parentElement, setStateValue }) {
   if (!plot.state) {
     const state = (plot.state = { leaving: new AbortController() });
     const options = { capture: true, signal: state.leaving.signal };
-    plot.addEventListener("pointerdown", () => (state.dragging = state.gesture = true), options);
+    plot.addEventListener("pointerdown", () => {
+      clearTimeout(state.settling); // or the end of the last gesture would cut this one short
+      state.dragging = state.gesture = true;
+    }, options);
     for (const name of ["pointerup", "pointercancel"]) {
-      window.addEventListener(name, () => state.dragging && setTimeout(() => {
-        state.dragging = state.gesture = false;
-        draw(plot);
-      }, 250), options);
+      window.addEventListener(name, () => {
+        clearTimeout(state.settling);
+        if (state.dragging) state.settling = setTimeout(() => ((state.dragging = false), draw(plot)), 250);
+      }, options);
     }
     state.resizing = new ResizeObserver(() => plot.layout && plot.offsetWidth && window.Plotly.Plots.resize(plot));
     state.resizing.observe(plot);
