@@ -1,11 +1,16 @@
-"""Writes the reference of methods and parameters from their own declarations."""
+"""Writes the reference of methods and parameters, and what `sslcore list` prints, from their own declarations."""
+
+import json
 
 from benchmarks.common import DOCS
-from sslcore.methods import NAMES, find_method
+from sslcore.active import STRATEGIES
+from sslcore.data.builtin import BUILT_IN
+from sslcore.methods import NAMES, PRETEXTS, find_method, find_pretext
 from sslcore.methods.parts.descent import SemiParams
 from sslcore.methods.parts.params import Param
 
 PAGE = DOCS / "methods.md"
+LISTING = DOCS.parent / "sslcore/cli/catalogue.json"
 MARKER = "<!-- Below here, the page is written by `python -m benchmarks.catalogue`. -->\n"
 
 
@@ -27,8 +32,24 @@ def reference() -> str:
         card, own = method.card, {k: v for k, v in method.Params.declared().items() if v != shared.get(k)}
         lines += [f"## `{name}`", "", f"{card.idea} ({card.paper}.)", "", f"- Assumes: {card.assumption}"]
         lines += [f"- Choose it when: {card.choose_when}", f"- Modes: {', '.join(method.modes)}", "", *table(own)]
-    return "\n".join(lines)
+    lines += ["## Pretraining tasks", ""]
+    for name in PRETEXTS:
+        card = find_pretext(name).card
+        lines.append(f"- `{name}`: {card.idea} Assumes: {card.assumption} ({card.paper}.)")
+    return "\n".join([*lines, ""])
+
+
+def listing() -> str:
+    described = {
+        "methods": {name: find_method(name).card.choose_when for name in NAMES},
+        "strategies": {name: each.description for name, each in STRATEGIES.items()},
+        "pretraining": {name: find_pretext(name).card.choose_when for name in PRETEXTS},
+        "datasets": {name: each.description for name, each in BUILT_IN.items()},
+    }
+    lists = {kind: [{"name": n, "description": d} for n, d in each.items()] for kind, each in described.items()}
+    return json.dumps(lists, indent=1) + "\n"
 
 
 if __name__ == "__main__":
+    LISTING.write_text(listing(), encoding="utf-8")
     PAGE.write_text(PAGE.read_text(encoding="utf-8").partition(MARKER)[0] + MARKER + reference(), encoding="utf-8")

@@ -8,3 +8,7 @@ Progress = Callable[[str, int, int], None]
 
 def silent(activity: str, done: int, total: int) -> None:
     """Report to nobody."""
+
+
+class Stopped(Exception):
+    """Raised by a `Progress` when Stop has been pressed."""

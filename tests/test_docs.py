@@ -24,6 +24,7 @@ def test_links_lead_somewhere_and_python_examples_run(page, tmp_path, monkeypatc
 
 def test_the_method_reference_is_current():
     assert catalogue.PAGE.read_text(encoding="utf-8").partition(catalogue.MARKER)[2] == catalogue.reference()
+    assert catalogue.LISTING.read_text(encoding="utf-8") == catalogue.listing()
 
 
 def test_a_workspace_of_format_1_opens_whole(home):

@@ -15,7 +15,7 @@ from sslcore.errors import UserError
 from sslcore.networks import inputs
 from sslcore.runs.annotator import Annotator
 from sslcore.runs.job import Job
-from sslcore.runs.worker import Worker
+from sslcore.studies.worker import Worker
 from sslcore.training.recipe import Settings
 from sslcore.workspace import run as run_module
 from sslcore.workspace.annotations import SPOT_CHECK

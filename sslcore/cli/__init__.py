@@ -2,7 +2,7 @@
 
 import click
 
-from sslcore.cli import labels, serving, training
+from sslcore.cli import labels, serving, studies, training
 from sslcore.cli.common import Commands, workspace_option
 
 
@@ -13,6 +13,6 @@ def main() -> None:
     """Learn from few labels. DATA is a built-in name, a folder, a zip or an .npz."""
 
 
-for module in (serving, training, labels):
+for module in (serving, training, studies, labels):
     for command in module.COMMANDS:
         main.add_command(command)

@@ -4,15 +4,18 @@ import functools
 import json
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from sslcore.data.realism import Realism
+from sslcore.data.typed import parse_assignments
 from sslcore.errors import UserError, plain_words
 
 if TYPE_CHECKING:
-    from sslcore.api import Exportable
+    from sslcore.api.labelling import Exportable
     from sslcore.workspace.project import Project
 
 Command = Callable[..., Any]
@@ -68,6 +71,10 @@ def _set_home(context: click.Context, option: click.Parameter, home: str | None)
         os.environ["SSLCORE_HOME"] = str(Path(home).expanduser().resolve())
 
 
+def _assignments(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    return parse_assignments(given)
+
+
 workspace_option = click.option(
     "--workspace",
     metavar="DIR",
@@ -86,6 +93,24 @@ feature_options = options(
     click.option("--resolution", type=int, help="Side of the square that the model sees, in pixels."),
     click.option("--device", help="cpu, cuda or mps. Default: the GPU if there is one."),
 )
+training_options = options(
+    click.option("--steps", type=int, help="Gradient steps. Default: follows the mode."),
+    click.option("--network", help="In scratch mode: cnn, cnn-pooled, mlp or wrn-28-2."),
+    click.option("--flip/--no-flip", default=None, help="Mirror images at random. Default: only when fine-tuning."),
+    click.option("--strength", type=float, help="Of the strong augmentation, from 0 to 1. Default: 0.5."),
+    click.option("--pretrain-steps", type=int, help="Gradient steps of the label-free phase."),
+)
+realism_options = options(
+    *(
+        click.option(f"--{each.name.replace('_', '-')}", type=type(each.default), help=each.metadata["help"])
+        for each in fields(Realism)
+    )
+)
+set_option = click.option(
+    "--set", "params", multiple=True, metavar="NAME=VALUE", callback=_assignments, help="Set a parameter of the method."
+)
+pretrain_option = click.option("--pretrain", metavar="TASK", help="First learn from no labels. See `sslcore list`.")
+source_option = click.option("--source", metavar="DATA", help="A second, labelled domain to learn from.")
 output_options = options(
     click.option("--format", type=FORMATS, help="Write for a spreadsheet or an annotation tool."),
     click.option("--out", type=OUT, help="Where to write. Without it, --format csv goes to standard output."),

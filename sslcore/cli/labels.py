@@ -34,6 +34,7 @@ def inspect(project: "Project", as_json: bool) -> None:
 @click.option("--run", help="Pick with this run's model and labels.")
 @click.option("--seed", type=int, help="Default: 0.")
 @click.option("--metric", type=click.Choice(["euclidean", "cosine"]), help="For k-center. Default: euclidean.")
+@common.pretrain_option
 @feature_options
 @common.output_options
 @common_options

@@ -1,5 +1,7 @@
 """Training, and using what was trained."""
 
+import json
+from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +10,6 @@ import click
 import sslcore
 from sslcore.cli import common
 from sslcore.cli.common import common_options, given, percent, progress, show, table
-from sslcore.errors import UserError
 
 if TYPE_CHECKING:
     from sslcore.workspace.project import Project
@@ -19,16 +20,8 @@ if TYPE_CHECKING:
 @common_options
 def list_all(as_json: bool) -> None:
     """List the methods, picking strategies and built-in data sets."""
-    from sslcore.active import STRATEGIES
-    from sslcore.data.builtin import BUILT_IN
-    from sslcore.methods import NAMES, find_method
-
-    listing: dict[str, list[dict[str, Any]]] = {
-        "methods": [{"name": name, "description": find_method(name).card.choose_when} for name in NAMES],
-        "strategies": [{"name": name, "description": each.description} for name, each in STRATEGIES.items()],
-        "pretraining": [],
-        "datasets": [{"name": name, "description": each.description} for name, each in BUILT_IN.items()],
-    }
+    # Written ahead from the registries, since importing them takes seconds.
+    listing = json.loads((resources.files("sslcore.cli") / "catalogue.json").read_text(encoding="utf-8"))
     sections = {
         kind: [("  " + each["name"], each["description"]) for each in entries] for kind, entries in listing.items()
     }
@@ -44,20 +37,17 @@ def list_all(as_json: bool) -> None:
 @click.option("--method", help="See `sslcore list`.")
 @click.option("--budget", type=int, help="Reveal this many labels and hide the rest. Default: use all.")
 @click.option("--seed", type=int, help="Default: 0.")
-@click.option("--steps", type=int, help="Gradient steps. Default: follows the mode.")
-@click.option("--network", help="In scratch mode: cnn, mlp or wrn-28-2.")
-@click.option("--flip/--no-flip", default=None, help="Mirror images at random. Default: only when fine-tuning.")
-@click.option("--strength", type=float, help="Of the strong augmentation, from 0 to 1. Default: 0.5.")
-@click.option("--set", "assignments", multiple=True, metavar="NAME=VALUE", help="Set a parameter of the method.")
+@common.training_options
+@common.set_option
+@common.pretrain_option
+@common.source_option
+@common.realism_options
 @click.option("--use-held-out", is_flag=True, help="Also train on the test labels, leaving none to score with.")
 @common.feature_options
 @common_options
-def train(project: "Project", assignments: tuple[str, ...], as_json: bool, **settings: Any) -> None:
+def train(project: "Project", as_json: bool, **settings: Any) -> None:
     """Train a method, with the labels-only baseline beside it."""
-    if unclear := [each for each in assignments if "=" not in each]:
-        raise UserError(f"--set takes NAME=VALUE, not {unclear[0]!r}.")
-    params = {name.strip(): value.strip() for name, value in (each.split("=", 1) for each in assignments)}
-    show_result(sslcore.train(project, params=params, progress=progress, **given(settings)), as_json)
+    show_result(sslcore.train(project, progress=progress, **given(settings)), as_json)
 
 
 @click.command()
@@ -132,4 +122,15 @@ def export(run: str, out: Path, refit: bool, as_json: bool) -> None:
     show(as_json, {"run": saved.id, "out": str(out)}, f"Wrote the model of run {saved.id} to {out}.")
 
 
-COMMANDS = (list_all, train, resume, runs, predict, export)
+@click.command()
+@click.argument("run")
+@click.argument("images")
+@click.option("--out", type=common.OUT, required=True, help="A new folder.")
+@common_options
+def explain(run: str, images: str, out: Path, as_json: bool) -> None:
+    """Write a mask and a box of where a run's model looked in each of IMAGES."""
+    found = sslcore.explain(run, images, out, progress=progress)
+    show(as_json, [each._asdict() for each in found], f"Wrote {len(found):,} masks and boxes to {out}.")
+
+
+COMMANDS = (list_all, train, resume, runs, predict, explain, export)

@@ -42,6 +42,14 @@ def _spirals(downloads: Path) -> Arrays:
     return _with_test_part(points + random.normal(0, 0.03, points.shape), labels)
 
 
+def _overlap(downloads: Path) -> Arrays:
+    """The gap between the clusters runs across the classes, so the unlabelled points mislead."""
+    random, count = np.random.default_rng(0), TRAIN_POINTS + TEST_POINTS
+    labels, is_stray = np.arange(count) % 2, random.random(count) < 0.25
+    centres = np.stack([np.where(labels ^ is_stray, 1.0, -1.0), labels - 0.5], 1) * (1.5, 0.7)
+    return _with_test_part(centres + random.normal(0, (0.4, 0.25), (count, 2)), labels)
+
+
 def _with_test_part(points: np.ndarray, labels: np.ndarray) -> Arrays:
     return {
         "x_train": points[:TRAIN_POINTS], "y_train": labels[:TRAIN_POINTS],
@@ -82,6 +90,7 @@ BUILT_IN = {
     "circles": BuiltIn("One ring inside another", partial(_points, "make_circles", noise=0.06, factor=0.5)),
     "spirals": BuiltIn("Two spiral arms", _spirals),
     "blobs": BuiltIn("Four round clusters", partial(_points, "make_blobs", centers=CORNERS, cluster_std=0.7)),
+    "overlap": BuiltIn("Two clusters that each hold both classes", _overlap),
     "mnist": _download("MNIST", "70,000 handwritten digits", BY_FLAG),
     "fashion-mnist": _download("FashionMNIST", "70,000 small pictures of clothes", BY_FLAG),
     "cifar10": _download("CIFAR10", "60,000 small photos in 10 classes", BY_FLAG),

@@ -44,6 +44,7 @@ class Dataset:
     stamps: dict[str, str] = field(default_factory=dict)  # of each file when it was read
     looks: np.ndarray | None = None  # tiny thumbnails of files, which recognise a re-saved picture
     skipped: list[Skipped] = field(default_factory=list)
+    groups: np.ndarray | None = None  # equal for the images of one slide, video or batch
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -59,6 +60,16 @@ class Dataset:
     @property
     def test(self) -> np.ndarray:
         return np.flatnonzero((self.roles == Role.TEST) & (self.labels != UNLABELLED))
+
+    @property
+    def bags(self) -> np.ndarray:
+        """The groups, with each ungrouped image in one of its own."""
+        return np.arange(len(self)) if self.groups is None else self.groups
+
+    @property
+    def from_source(self) -> np.ndarray:
+        """Which images belong to a second, labelled domain."""
+        return np.zeros(len(self), bool)
 
     def label_names(self) -> list[str | None]:
         return [None if label == UNLABELLED else self.classes[label] for label in self.labels.tolist()]

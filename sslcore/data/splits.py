@@ -1,6 +1,7 @@
 """Which images are scored, and which labels a budget reveals."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,13 +22,17 @@ def roles_of_parts(parts: Sequence[str], labels: np.ndarray) -> np.ndarray:
     return np.where(is_test, Role.TEST, Role.POOL).astype(np.int8)
 
 
-def units_of(data: Dataset, groups: Mapping[str, str]) -> np.ndarray:
+def grouped(data: Dataset, groups: Mapping[str, str]) -> Dataset:
+    """`groups` names the group of some paths. It is numbered after its first image."""
+    leaders: dict[str, int] = {}
+    mates = [leaders.setdefault(groups[path], row) if path in groups else row for row, path in enumerate(data.paths)]
+    return replace(data, groups=np.array(mates))
+
+
+def units_of(data: Dataset) -> np.ndarray:
     """A number per image, shared by those that must stay on one side of a split: copies and groups."""
     _, first_rows, copy = np.unique(data.copies, return_index=True, return_inverse=True)
-    leaders: dict[str, int] = {}
-    rows = np.arange(len(data))
-    mates = [leaders.setdefault(groups[path], row) if path in groups else row for row, path in enumerate(data.paths)]
-    return components(len(data), np.tile(rows, 2), np.concatenate([first_rows[copy], mates]))
+    return components(len(data), np.tile(np.arange(len(data)), 2), np.concatenate([first_rows[copy], data.bags]))
 
 
 def hold_out(data: Dataset, units: np.ndarray) -> np.ndarray:

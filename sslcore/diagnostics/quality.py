@@ -33,6 +33,18 @@ def class_accuracy(predictions: np.ndarray, truth: np.ndarray, classes: int) -> 
     return [share(predictions[truth == label] == label) for label in range(classes)]
 
 
+def neighbour_accuracy(neighbours: np.ndarray, truth: np.ndarray) -> float | None:
+    """How often an image's nearest neighbours share its class."""
+    known = (truth[neighbours] != UNLABELLED) & (truth != UNLABELLED)[:, None]
+    return share((truth[neighbours] == truth[:, None])[known])
+
+
+def bag_accuracy(scores: list[np.ndarray], labels: list[np.ndarray]) -> float | None:
+    """Of a bag's k labels, the share among its k highest scores; the mean over bags."""
+    pairs = zip(scores, map(np.unique, labels), strict=True)
+    return share(np.array([np.isin(own, np.argsort(-each)[: len(own)]).mean() for each, own in pairs]))
+
+
 def wilson_interval(rate: float, count: int) -> tuple[float, float]:
     """A 95% interval for a share seen in a random sample, sound also for small counts and near 100%."""
     z = 1.959964

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -63,11 +63,15 @@ class Export:
 
 def write_csv(export: Export, file: Path) -> None:
     header, rows = _table(export)
+    file.write_bytes(as_csv([header, *rows]))
+
+
+def as_csv(rows: Iterable[Iterable[object]]) -> bytes:
     text = io.StringIO()
     cells = ([to_cell(value) if isinstance(value, str) else value for value in row] for row in rows)
-    csv.writer(text).writerows([header, *cells])
+    csv.writer(text).writerows(cells)
     # Excel needs a byte-order mark to show accents. Plain text goes without, as some scripts trip on one.
-    file.write_bytes(text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig"))
+    return text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig")
 
 
 def write_folders(export: Export, folder: Path) -> None:

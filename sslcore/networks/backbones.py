@@ -16,6 +16,7 @@ from sslcore.data.images import fit
 from sslcore.errors import UserError
 from sslcore.networks.classifier import Standardise
 from sslcore.networks.devices import CORES, cpu_threads, fast_precision
+from sslcore.networks.encoders import OwnEncoder
 from sslcore.progress import Progress, silent
 from sslcore.randomness import seeded_weights
 
@@ -27,8 +28,16 @@ class Backbone:
     name: str = DEFAULT_BACKBONE
     resolution: int = 224
     weights: str | None = None  # a local file, in place of the download
+    pretext: str | None = None  # if set, `name` is a small network that this task pretrained on the pool
+    channels: int = 3
 
-    def load(self, pretrained: bool = True) -> "Pretrained":
+    def load(self, pretrained: bool = True) -> "Pretrained | OwnEncoder":
+        if self.pretext:
+            with seeded_weights(0):
+                encoder = OwnEncoder(self.name, (self.channels, self.resolution, self.resolution))
+            if pretrained:
+                encoder.read(str(self.weights))
+            return encoder
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         import timm
 
@@ -91,11 +100,11 @@ def backbone_features(
     if missing:
         progress("Loading the backbone", 0, len(missing))
         model = backbone.load().to(device).eval()
-        size = 16 if device.type == "cpu" else 128
+        size = (16 if device.type == "cpu" else 128) * max(1, 224 // backbone.resolution) ** 2
         batches = [missing[start : start + size] for start in range(0, len(missing), size)]
 
         def read(row: int) -> np.ndarray:
-            return fit(data.picture(row, backbone.resolution), backbone.resolution)
+            return fit(data.picture(row, backbone.resolution), backbone.resolution, backbone.channels)
 
         with (
             ThreadPoolExecutor(CORES) as threads,

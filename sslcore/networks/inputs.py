@@ -44,6 +44,9 @@ class Inputs:
     def subset(self, rows: np.ndarray) -> "Inputs":
         return Inputs(self._store, self.device, self._rows[rows])
 
+    def to(self, device: torch.device) -> "Inputs":
+        return Inputs(torch.as_tensor(self._store[self._rows]).to(device), device)
+
     def take(self, rows: np.ndarray) -> Tensor:
         """A float batch on the device; images come as (n, channels, side, side) in [0, 1]."""
         if isinstance(self._store, Tensor):

@@ -41,6 +41,17 @@ def cnn(shape: Shape) -> tuple[nn.Module, int]:
     return nn.Sequential(*layers, Layer(nn.Linear(channels * side * side, 128, bias=False))), 128
 
 
+def pooled_cnn(shape: Shape) -> tuple[nn.Module, int]:
+    """Ends in a mean over positions, so it takes patches as well as images, and finds a thing wherever it is."""
+    convolutions = (
+        nn.Conv2d(shape[0], 32, 5, 2, 2, bias=False),
+        nn.Conv2d(32, 64, 3, 2, 1, bias=False),
+        nn.Conv2d(64, 64, 3, 1, 1, bias=False),
+        nn.Conv2d(64, 128, 1, bias=False),
+    )
+    return nn.Sequential(*map(Layer, convolutions), nn.AdaptiveAvgPool2d(1), nn.Flatten()), 128
+
+
 def mlp(shape: Shape, widths: tuple[int, ...] = (128, 128, 128)) -> tuple[nn.Module, int]:
     sizes = pairwise((math.prod(shape), *widths))
     return nn.Sequential(*(Layer(nn.Linear(before, after, bias=False)) for before, after in sizes)), widths[-1]
@@ -90,8 +101,10 @@ def wide_resnet(shape: Shape) -> tuple[nn.Module, int]:
     return nn.Sequential(nn.Conv2d(shape[0], 16, 3, 1, 1, bias=False), *blocks, *closing), 128
 
 
+TAKE_ANY_SIZE = ("cnn-pooled", "wrn-28-2")
 ENCODERS: dict[str, Callable[[Shape], tuple[nn.Module, int]]] = {
     "cnn": cnn,
+    "cnn-pooled": pooled_cnn,
     "mlp": mlp,
     "mlp-ladder": partial(mlp, widths=(1000, 500, 250, 250, 250)),  # Rasmus et al. 2015
     "mlp-dropout": dropout_mlp,

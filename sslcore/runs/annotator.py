@@ -73,8 +73,7 @@ class Annotator:
 
     @property
     def backbone(self) -> str | None:
-        backbone = self._assessor and self._assessor.recipe.architecture.backbone
-        return backbone.name if backbone else None
+        return self._assessor.recipe.architecture.borrowed if self._assessor else None
 
     def refresh(self) -> None:
         """Catch up with the labels in the background. Returns at once, and is cheap when nothing is new."""
@@ -122,7 +121,7 @@ class Annotator:
 
     def _stages(self) -> Iterator[State]:
         if self._assessor is None:
-            self._assessor = Assessor(self.project.raw, self.settings, self.project.workspace.cache, self.clock)
+            self._assessor = Assessor(self.project.data, self.settings, self.project.workspace.cache, self.clock)
             self.clock("Fitting the model", 0, 1)
         annotations, strategy = self.project.annotations(), self.strategy
         assessment = self._assessor.assess(annotations.data)

@@ -15,8 +15,8 @@ from sslcore.errors import UserError
 from sslcore.networks.classifier import Network
 from sslcore.networks.inputs import Inputs
 from sslcore.progress import Progress, silent
-from sslcore.randomness import seeded_weights
-from sslcore.training.inference import can_learn, infer, pool_sample, situation_of
+from sslcore.training.inference import can_learn, infer, situation_of, untrained_network
+from sslcore.training.pretraining import pretrained
 from sslcore.training.recipe import DEFAULT_METHOD, Settings, default_mode, plan
 from sslcore.training.trainer import Trainer
 
@@ -54,6 +54,8 @@ class Assessment:
 def quick_settings(settings: Settings, data: Dataset) -> Settings:
     """The default method where there are features. On raw pixels it trains a network, which is too slow."""
     has_features = (settings.mode or default_mode(data)) == "frozen"
+    if settings.pretrain:
+        return replace(settings, method=DEFAULT_METHOD, mode="frozen")
     return replace(settings, method=DEFAULT_METHOD if has_features else "poisson")
 
 
@@ -61,7 +63,7 @@ class Assessor:
     """Keeps a data set's features and graph, so that each new set of labels costs only a solve."""
 
     def __init__(self, data: Dataset, settings: Settings, cache: Path, progress: Progress = silent) -> None:
-        self.recipe = plan(quick_settings(settings, data), data)
+        self.recipe = pretrained(plan(quick_settings(settings, data), data), data, cache, progress)
         self.inputs = self.recipe.architecture.inputs(data, torch.device(self.recipe.device), cache, progress)
         self._rows, self._pool = np.empty(0), self.inputs
 
@@ -82,8 +84,7 @@ class Assessor:
                 for learner in (trainer.method, trainer.baseline)
             ]
         else:
-            with seeded_weights(0):
-                network = self.recipe.architecture.build(2, pool_sample(pool))
+            network = untrained_network(self.recipe, pool)
         seen = infer(network, pool)
         situation = situation_of(self.recipe, network, pool, seen, labels, data.classes, data.copies[data.pool])
         score = Score(int((labels != UNLABELLED).sum()), accuracies[0], accuracies[1], len(data.test))

@@ -2,6 +2,7 @@
 
 import logging
 import queue
+import shutil
 import threading
 import time
 from collections.abc import Iterable, Sequence
@@ -10,53 +11,57 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-import torch
 from filelock import FileLock
 
-from sslcore.data.dataset import UNLABELLED, Dataset, Role
-from sslcore.data.splits import apply_budget
+from sslcore.data.dataset import UNLABELLED, Dataset
+from sslcore.data.realism import Realism
 from sslcore.errors import UserError, plain_words
+from sslcore.files import staged
 from sslcore.networks.devices import choose_device
-from sslcore.progress import Progress, silent
+from sslcore.progress import Progress, Stopped, silent
 from sslcore.runs.clock import Clock
-from sslcore.runs.observer import Observer
+from sslcore.runs.observer import Observer, PretrainingObserver
+from sslcore.runs.setup import data_of, reveal_budget, training_data
+from sslcore.training.material import Material
+from sslcore.training.pretraining import Pretraining
 from sslcore.training.recipe import Settings, plan
-from sslcore.training.trainer import Trainer, require_labels
+from sslcore.training.trainer import SLICE_SECONDS, Trainer, require_labels
 from sslcore.workspace.project import Project
-from sslcore.workspace.run import Pool, Run, Status, new_run_folder, take_ownership
+from sslcore.workspace.run import Run, Status, new_run_folder, take_ownership
 
-SLICE_SECONDS = 0.15  # between looks at the controls
 CHECKPOINT_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
 
-class Stopped(Exception):
-    """Stop was pressed before there was anything to keep."""
-
-
 class Job:
-    def __init__(self, run: Run, data: Dataset, cache: Path, lock: FileLock) -> None:
+    def __init__(self, run: Run, data: Dataset | None, lock: FileLock) -> None:
         """Use `Job.new` or `Job.resume`, which check the request before any slow work."""
-        self.run, self.data, self.cache = run, data, cache
+        self.run, self.data, self.lock = run, data, lock
+        self.material: Material | None = None  # made from `data` unless it is supplied
         self.clock = Clock()
         self.is_paused = self.is_stopping = False
-        self._lock = lock
         self._pool = run.pool()
+        self._progress: Progress = silent
         self._wake = threading.Event()
         self._reveals: queue.SimpleQueue[list[int]] = queue.SimpleQueue()
         run.save()
 
     @classmethod
     def new(
-        cls, project: Project, settings: Settings, also_reveal: Sequence[str] = (), use_held_out: bool = False
+        cls,
+        project: Project,
+        settings: Settings,
+        also_reveal: Sequence[str] = (),
+        use_held_out: bool = False,
+        realism: Realism | None = None,
     ) -> Self:
         """A queued run. `also_reveal` adds paths to the labels that the budget reveals."""
-        data = _training_data(project, use_held_out)
-        recipe, rows = plan(settings, data), data.pool
-        paths, truth = np.array(data.paths)[rows], data.labels[rows]
-        labels = np.where(np.isin(paths, also_reveal), truth, apply_budget(truth, settings.budget, settings.seed))
-        require_labels(labels)
+        realism = realism or Realism()
+        data = training_data(project, settings, realism, use_held_out)
+        recipe, pool = plan(settings, data), reveal_budget(data, settings, realism)
+        pool = pool._replace(labels=np.where(np.isin(pool.paths, also_reveal), pool.truth, pool.labels))
+        require_labels(pool.labels)
         run = Run(
             folder=new_run_folder(project.workspace),
             source=project.source,
@@ -64,22 +69,25 @@ class Job:
             label_file=project.label_file,
             classes=data.classes,
             recipe=recipe,
-            budget=int((labels != UNLABELLED).sum()),
+            budget=pool.spent(pool.labels),
             uses_held_out=use_held_out,
+            source_domain=settings.source and project.beside(settings.source).source,
+            realism=realism.changes(),
         )
-        run.save_arrays("pool", **Pool(paths, np.array(data.digests)[rows], data.copies[rows], truth, labels)._asdict())
-        return cls(run, data, project.workspace.cache, take_ownership(run.folder))
+        if recipe.pretrain:
+            run.recipe = recipe.with_weights(run.encoder_file)
+        run.save_arrays("pool", **pool._asdict())
+        return cls(run, data, take_ownership(run.folder))
 
     @classmethod
     def resume(cls, project: Project, run: Run) -> Self:
         """Queue a stopped, failed or interrupted run again. It goes on from its last checkpoint."""
-        data = _training_data(project, run.uses_held_out)
+        data = data_of(run, project)
         if data.classes != run.classes or not np.array_equal(np.array(data.digests)[data.pool], run.pool().digests):
             raise UserError(f"The images or classes have changed since run {run.id} began. Start a new run.")
         choose_device(run.recipe.device)
         lock = take_ownership(run.folder)
-        queued = replace(Run.load(run.folder), status=Status.QUEUED, error=None, alerts=[])
-        return cls(queued, data, project.workspace.cache, lock)
+        return cls(replace(Run.load(run.folder), status=Status.QUEUED, error=None, alerts=[]), data, lock)
 
     def pause(self, paused: bool = True) -> None:
         self.is_paused = paused
@@ -97,9 +105,11 @@ class Job:
 
     def execute(self, live: bool = False, progress: Progress = silent) -> Run:
         """Train in this thread. A failure is saved in plain words, and raised as well."""
-        run = self.run
+        run, self._progress = self.run, progress
         try:
-            self._train(live, progress)
+            self._prepare("Starting", 0, 1)
+            self.pretrain(live)
+            self._train(live)
         except Stopped:
             run.status = Status.STOPPED
         except Exception as error:
@@ -111,88 +121,107 @@ class Job:
             try:
                 run.save()
             finally:
-                self._lock.release()
+                self.lock.release()
         return run
 
-    def _train(self, live: bool, progress: Progress) -> None:
-        def report(activity: str, done: int, total: int) -> None:
-            self.clock(activity, done, total)
-            progress(activity, done, total)
-
-        def prepare(activity: str, done: int, total: int) -> None:
-            report(activity, done, total)
-            while self._wait_if_paused():
-                pass
-            if self.is_stopping:
+    def pretrain(self, live: bool = False) -> None:
+        """Give the run its own copy of the encoder that it asks for, since the cache may be emptied."""
+        run = self.run
+        if not run.recipe.pretrain or run.encoder_file.exists():
+            return
+        assert self.data is not None
+        phase, checkpoint = Pretraining(run.recipe, self.data, run.workspace.cache), run.folder / "pretext.safetensors"
+        if not phase.file.exists():
+            trainer = phase.trainer(self._prepare)
+            self._drive(PretrainingObserver(run, trainer, live), checkpoint, "Pretraining")
+            if not trainer.is_finished:
                 raise Stopped
+            phase.keep(trainer)
+        with staged(run.encoder_file) as partial:
+            shutil.copyfile(phase.file, partial)
+        checkpoint.unlink(missing_ok=True)
 
-        run, data = self.run, self.data
-        prepare("Starting", 0, 1)
-        self._set_status(Status.RUNNING)
-        inputs = run.recipe.architecture.inputs(data, torch.device(run.recipe.device), self.cache, prepare)
-        prepare("Building the model", 0, 1)
-        trainer = Trainer(run.recipe, inputs.subset(data.pool), self._pool.labels, len(data.classes))
-        if run.checkpoint_file.exists():
-            trainer.load(run.checkpoint_file)
-        run.rewind(trainer.method.done, len(trainer.method.labelled))
+    def _train(self, live: bool) -> None:
+        run, recipe, pool, material = self.run, self.run.recipe, self._pool, self.material
+        if material is None:
+            assert self.data is not None
+            material = Material.prepare(
+                self.data, recipe.architecture, recipe.device, run.workspace.cache, self._prepare
+            )
+        self._prepare("Building the model", 0, 1)
+        context = {"bags": pool.bags, "from_source": pool.from_source}
+        trainer = Trainer(recipe, material.pool, pool.labels, len(run.classes), bool(run.shared_baseline), **context)
+        observer = Observer(run, trainer, material, live)
+        self._drive(observer, run.checkpoint_file, "Training")
+        observer.conclude(self._report)
+        run.status = Status.FINISHED if trainer.is_finished else Status.STOPPED
+        if trainer.is_finished:
+            run.save()
+            run.checkpoint_file.unlink(missing_ok=True)
+
+    def _drive(self, observer: Observer, checkpoint: Path, activity: str) -> None:
+        """The one loop: until the trainer has finished or Stop is pressed."""
+        trainer = observer.trainer
+        if checkpoint.exists():
+            trainer.load(checkpoint)
+        self.run.rewind(observer.step, self._pool.spent(observer.labels))
         checkpointed = time.monotonic()
-        observer = Observer(run, trainer, inputs.subset(data.test), data.labels[data.test], live)
         while True:
-            revealed = self._take_reveals(trainer)
+            revealed = trainer.method.needs_labels and self._take_reveals(trainer)
             if trainer.is_finished:
-                break
+                return
             if revealed or self.is_stopping or time.monotonic() - checkpointed > CHECKPOINT_SECONDS:
-                trainer.save(run.checkpoint_file)
+                trainer.save(checkpoint)
                 checkpointed = time.monotonic()
             if self.is_stopping and trainer.method.done:
-                break
+                return
             if revealed and self.is_paused:
                 observer.look_if_due(forced=True)
             if self._wait_if_paused():
                 continue
             milestone = observer.next_milestone
             trainer.train(SLICE_SECONDS, milestone)
-            run.train_seconds = trainer.seconds
-            report("Training", trainer.method.done, trainer.method.steps)
+            observer.note_time()
+            self._report(activity, trainer.method.done, trainer.method.steps)
             if not trainer.is_finished:
                 observer.look_if_due(forced=revealed or trainer.method.done == milestone)
-        observer.conclude(report)
-        run.status = Status.FINISHED if trainer.is_finished else Status.STOPPED
-        if trainer.is_finished:
-            run.save()
-            run.checkpoint_file.unlink(missing_ok=True)
+
+    def _report(self, activity: str, done: int, total: int) -> None:
+        self.clock(activity, done, total)
+        self._progress(activity, done, total)
+
+    def _prepare(self, activity: str, done: int, total: int) -> None:
+        """Progress of work that can be dropped halfway."""
+        self._report(activity, done, total)
+        while self._wait_if_paused():
+            pass
+        if self.is_stopping:
+            raise Stopped
 
     def _wait_if_paused(self) -> bool:
         """Returns True if it slept, until any control was touched."""
         self._wake.clear()
         is_held = self.is_paused and not self.is_stopping
-        self._set_status(Status.PAUSED if is_held else Status.RUNNING)
+        status = Status.PAUSED if is_held else Status.RUNNING
+        if self.run.status != status:
+            self.run.status = status
+            self.run.save()
         if is_held:
             self._wake.wait(timeout=0.5)
             self.clock.restart()
         return is_held
 
     def _take_reveals(self, trainer: Trainer) -> bool:
+        if self._reveals.empty():
+            return False
         known = trainer.method.known
         labels = known.copy()
         while not self._reveals.empty():
             rows = self._reveals.get()
             labels[rows] = self._pool.truth[rows]
-        new = np.flatnonzero(labels != known).tolist()
+        new = np.flatnonzero((labels != known) & (known == UNLABELLED)).tolist()
         if new:
             trainer.relabel(labels)
             self.run.reveals.append((trainer.method.done, new))
             self.run.budget += len(new)
         return bool(new)
-
-    def _set_status(self, status: Status) -> None:
-        if self.run.status != status:
-            self.run.status = status
-            self.run.save()
-
-
-def _training_data(project: Project, use_held_out: bool) -> Dataset:
-    annotations = project.annotations()
-    if use_held_out:
-        return replace(annotations.data, roles=np.where(annotations.excluded, Role.ASIDE, Role.POOL))
-    return annotations.data

@@ -1,9 +1,6 @@
 """Turning what a model sees into a frame."""
 
-from collections.abc import Callable
-
 import numpy as np
-import torch
 
 from sslcore.active import Pick, pick
 from sslcore.active.situation import Situation
@@ -18,7 +15,7 @@ from sslcore.workspace.frames import Frame
 
 MAP_STRATEGIES = ("entropy", "margin", "k-center")
 MAP_PICKS = 6
-MOST_MAPPED = 30_000
+MOST_MAPPED = 100_000
 
 
 def sample_rows(labels: np.ndarray, size: int) -> np.ndarray:
@@ -48,7 +45,9 @@ def draw_frame(
     if situation.model:
         confidence, predictions = (each.numpy() for each in situation.model.probabilities.max(1))
         surface = (
-            exact_surface(layout.points, plane.predict) if plane else approximate_surface(layout.points, predictions)
+            exact_surface(layout.points, plane.predict)
+            if plane and plane.network
+            else approximate_surface(layout.points, predictions)
         )
     if picks is None:
         picks = {name: pick(situation, name, MAP_PICKS) for name in MAP_STRATEGIES}
@@ -58,11 +57,13 @@ def draw_frame(
 class Plane:
     """Two-dimensional data is its own map, and the model can be asked about any spot on it."""
 
-    def __init__(self, network: Network, pool: Inputs) -> None:
+    def __init__(self, network: Network | None, pool: Inputs) -> None:
+        self.network, self._device = network, pool.device
         self.points = pool.take(np.arange(len(pool))).cpu().numpy()
-        self.predict: Callable[[np.ndarray], np.ndarray] = lambda spots: infer(
-            network, Inputs(torch.from_numpy(spots).to(pool.device), pool.device)
-        ).probabilities.numpy()
+
+    def predict(self, spots: np.ndarray) -> np.ndarray:
+        assert self.network is not None
+        return infer(self.network, Inputs.hold(spots, self._device)).probabilities.numpy()
 
     @classmethod
     def of(cls, network: Network, pool: Inputs) -> "Plane | None":

@@ -40,14 +40,15 @@ def load_for(run: Run, data: Dataset, cache: Path, progress: Progress = silent) 
 class Standalone(nn.Module):
     """From images in [0, 1], or raw vectors, to probabilities, with any frozen backbone included."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, as_logits: bool = False) -> None:
         super().__init__()
+        self.finish = nn.Identity() if as_logits else nn.Softmax(1)
         backbone = run.recipe.architecture.frozen_backbone
         self.backbone = backbone.load() if backbone else nn.Identity()
         self.network = load_network(run)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.network(self.backbone(inputs)).softmax(1)
+        return self.finish(self.network(self.backbone(inputs)))
 
 
 def export_model(run: Run, out: Path) -> None:

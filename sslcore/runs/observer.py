@@ -9,53 +9,75 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor
 
+from sslcore.data.bags import members_of
 from sslcore.data.dataset import UNLABELLED
 from sslcore.diagnostics import quality
 from sslcore.diagnostics.alerts import alerts
 from sslcore.files import staged
 from sslcore.geometry.layout import Projector
+from sslcore.geometry.neighbours import neighbours_of
 from sslcore.methods.parts.base import Method
-from sslcore.networks.inputs import Inputs
+from sslcore.networks.classifier import Network
 from sslcore.progress import Progress, silent
 from sslcore.runs.maps import MOST_MAPPED, Plane, draw_frame, sample_rows
 from sslcore.training.inference import Inference, infer, situation_of
-from sslcore.training.trainer import Trainer
-from sslcore.workspace.run import Reading, Run
+from sslcore.training.material import Material
+from sslcore.training.trainer import Trainer, fit_probe
+from sslcore.workspace.run import Reading, Run, glimpse_name
 
-FEWEST_LIVE, MOST_LIVE = 100, 2500
-INFERENCE_SECONDS = 0.3  # per live frame, which sets how many images it shows
+FEWEST_LIVE, MOST_LIVE, MOST_GLIMPSED = 100, 2500, 1500
+INFERENCE_SECONDS = 0.2  # per live frame, which sets how many images it shows
 FRAME_SECONDS = 1.0
-TRAINING_PER_FRAME = 3  # seconds of training for each second spent on a frame
-MILESTONES = 12  # frames that a run gets however short it is, if they are cheap
+TRAINING_PER_FRAME = 4  # seconds of training for each second spent on a frame
+MILESTONES, GLIMPSES = 12, 6  # looks that a run gets however short it is, if they are cheap: watched, and not
 CHEAP_SECONDS = 0.6
 
 
 class Observer:
-    def __init__(self, run: Run, trainer: Trainer, test: Inputs, test_truth: np.ndarray, live: bool) -> None:
-        self.run, self.trainer, self.live = run, trainer, live
-        self.pool, self.test, self.test_truth = run.pool(), test, test_truth
+    """With `live` it draws frames as the run goes. Without, it keeps glimpses from which to draw them later."""
+
+    def __init__(self, run: Run, trainer: Trainer, material: Material, live: bool) -> None:
+        self.run, self.trainer, self.material, self.live = run, trainer, material, live
+        self.pool = run.pool()
         self.projector = Projector()
         self._sample: np.ndarray | None = None
         self._cost, self._due = 0.0, 0.0
 
     @property
+    def step(self) -> int:
+        return self.trainer.method.done
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.trainer.method.known
+
+    @property
     def next_milestone(self) -> int | None:
         """Crowded towards the start, where most changes."""
-        if not self.live or self._cost > CHEAP_SECONDS:
+        if self.live and self._cost > CHEAP_SECONDS:
             return None
-        method = self.trainer.method
-        steps = (round(method.steps * (turn / MILESTONES) ** 2) for turn in range(1, MILESTONES))
+        method, count = self.trainer.method, MILESTONES if self.live else GLIMPSES
+        steps = (round(method.steps * (turn / count) ** 2) for turn in range(1, count))
         return next((step for step in steps if step > method.done), None)
 
+    def note_time(self) -> None:
+        self.run.train_seconds = self.trainer.seconds
+
     def look_if_due(self, forced: bool) -> None:
-        if not self.live or not (forced or time.perf_counter() >= self._due):
+        if not (forced or (self.live and time.perf_counter() >= self._due)):
             return
         started, is_first = time.perf_counter(), self._sample is None
         if self._sample is None:
-            self._sample = sample_rows(self.trainer.method.known, self._affordable_size())
+            self._sample = sample_rows(self.labels, self._affordable_size())
         revealed = [row for _, rows in self.run.reveals for row in rows]
-        test_rows = sample_rows(np.full(len(self.test), UNLABELLED), max(len(self._sample) // 4, FEWEST_LIVE))
-        self._look(np.union1d(self._sample, revealed).astype(int), test_rows)
+        bags = self.material.test_bags
+        scored = sample_rows(np.full(len(bags), UNLABELLED), max(len(self._sample) // 4, FEWEST_LIVE))
+        if self.trainer.method.learns_from_bags:
+            scored = np.flatnonzero(np.isin(bags, bags[scored]))
+        rows = np.union1d(self._sample, revealed).astype(int)
+        seen, pseudo_labels = self._look(rows, scored)
+        if not self.live:
+            self._keep(glimpse_name(self.step), seen, pseudo_labels, self.labels[rows], rows=rows)
         self.run.save()
         self._cost = 0 if is_first else time.perf_counter() - started  # a first layout costs far more than later ones
         self._due = time.perf_counter() + max(FRAME_SECONDS - self._cost, TRAINING_PER_FRAME * self._cost)
@@ -63,47 +85,45 @@ class Observer:
     def conclude(self, progress: Progress) -> None:
         """Score on the whole test set, and keep the model and its view of the whole pool."""
         run, method = self.run, self.trainer.method
-        seen, pseudo_labels = self._look(np.arange(len(method.known)), np.arange(len(self.test)), progress)
-        run.save_arrays(
-            "outcome",
-            labels=method.known,
-            embeddings=seen.embeddings.numpy(),
-            probabilities=seen.probabilities.numpy(),
-            pseudo_labels=pseudo_labels,
-            flips=method.flips.cpu().numpy(),
-        )
+        seen, pseudo_labels = self._look(np.arange(len(method.known)), np.arange(len(self.material.test)), progress)
+        self._keep("outcome", seen, pseudo_labels, method.known, flips=method.flips.cpu().numpy())
         with staged(run.model_file) as partial:
-            save_file(
-                {key: each.contiguous().cpu() for key, each in method.predictor().state_dict().items()},
-                partial,
-            )
+            save_file({key: each.contiguous().cpu() for key, each in method.predictor().state_dict().items()}, partial)
         last = run.history[-1]
         coverage = last.coverage if method.makes_pseudo_labels else None
-        run.alerts = alerts(
-            seen.predictions, method.known, run.classes, coverage, last.accuracy, last.baseline_accuracy
-        )
+        images_judged = np.arange(len(run.classes)) if method.learns_from_bags else seen.predictions
+        run.alerts = alerts(images_judged, method.known, run.classes, coverage, last.accuracy, last.baseline_accuracy)
+
+    def _keep(self, name: str, seen: Inference, pseudo_labels: np.ndarray, labels: np.ndarray, **others: Any) -> None:
+        arrays = {"labels": labels, "pseudo_labels": pseudo_labels, "probabilities": seen.probabilities.numpy()}
+        if name == "outcome" or not self.trainer.recipe.architecture.is_fixed:  # or else the outcome's serve
+            arrays["embeddings"] = seen.embeddings.half().numpy()
+        self.run.save_arrays(name, **arrays, **others)
+
+    def _network(self) -> Network:
+        return self.trainer.method.predictor()
+
+    def _watched(self, rows: np.ndarray, seen: Inference) -> dict[str, Any]:
+        return self.trainer.method.watch()
 
     def _look(
         self, rows: np.ndarray, test_rows: np.ndarray, progress: Progress = silent
     ) -> tuple[Inference, np.ndarray]:
-        method, classes = self.trainer.method, len(self.run.classes)
-        seen = infer(method.predictor(), method.task.pool.subset(rows), progress)
+        method, classes, network = self.trainer.method, len(self.run.classes), self._network()
+        seen = infer(network, method.task.pool.subset(rows), progress)
         guesses, kept = _guesses(method, rows, seen)
-        unlabelled = method.known[rows] == UNLABELLED
+        unlabelled = self.labels[rows] == UNLABELLED
         right = quality.correctness(guesses, self.pool.truth[rows])
-        truth, test = self.test_truth[test_rows], self.test.subset(test_rows)
-        ours, baseline = (
-            infer(each.predictor(), test, progress).predictions for each in (method, self.trainer.baseline)
-        )
-        watched = method.watch()
+        accuracy, class_accuracy = self._score(method, network, test_rows, progress)
+        watched = self._watched(rows, seen)
         pictures = {title: each for title, each in watched.items() if isinstance(each, Tensor) and each.ndim == 4}
         reading = Reading(
-            step=method.done,
-            labels=len(method.labelled),
-            test_size=len(truth),
-            accuracy=quality.accuracy(ours, truth),
-            baseline_accuracy=quality.accuracy(baseline, truth),
-            class_accuracy=quality.class_accuracy(ours, truth, classes),
+            step=self.step,
+            labels=self.pool.spent(self.labels),
+            test_size=len(test_rows),
+            accuracy=accuracy,
+            baseline_accuracy=self._baseline_accuracy(accuracy, test_rows, progress),
+            class_accuracy=class_accuracy,
             losses=_plain(method.losses),
             watched=_plain({title: each for title, each in watched.items() if title not in pictures}),
             **quality.pseudo_label_quality(guesses[unlabelled], kept[unlabelled], right[unlabelled], classes)._asdict(),
@@ -111,38 +131,84 @@ class Observer:
         pseudo_labels = np.where(kept, guesses, UNLABELLED)
         if self.live:
             progress("Drawing the map", 0, 1)
-            self._draw(rows, seen, pseudo_labels, pictures)
+            self._draw(network, rows, seen, pseudo_labels, pictures)
         self.run.add_reading(reading)
         return seen, pseudo_labels
 
-    def _draw(self, rows: np.ndarray, seen: Inference, pseudo_labels: np.ndarray, pictures: dict[str, Tensor]) -> None:
-        method, run = self.trainer.method, self.run
-        network, pool = method.predictor(), method.task.pool
-        shown = sample_rows(method.known[rows], MOST_MAPPED)
+    def _score(
+        self, learner: Method, network: Network, rows: np.ndarray, progress: Progress
+    ) -> tuple[float | None, list[float | None]]:
+        seen, truth = infer(network, self.material.test.subset(rows), progress), self.material.test_truth[rows]
+        guesses = seen.predictions
+        accuracy = quality.accuracy(guesses, truth)
+        if self.trainer.method.learns_from_bags:
+            bags = members_of(self.material.test_bags[rows])
+            scores = [learner.bag_scores(*seen.subset(bag)).numpy() for bag in bags]
+            accuracy = quality.bag_accuracy(scores, [truth[bag] for bag in bags])
+            for bag, each in zip(bags, scores, strict=True):
+                guesses[bag] = each.argmax()
+        return accuracy, quality.class_accuracy(guesses, truth, len(self.run.classes))
+
+    def _baseline_accuracy(self, ours: float | None, rows: np.ndarray, progress: Progress) -> float | None:
+        method, baseline = self.trainer.method, self.trainer.baseline
+        if shared := self.run.shared_baseline:
+            return min(reversed(shared), key=lambda each: abs(each[0] - method.progress))[1]
+        return ours if baseline is method else self._score(baseline, baseline.predictor(), rows, progress)[0]
+
+    def _draw(
+        self, network: Network, rows: np.ndarray, seen: Inference, pseudo: np.ndarray, pictures: dict[str, Tensor]
+    ) -> None:
+        run, pool = self.run, self.trainer.method.task.pool
+        shown = sample_rows(self.labels[rows], MOST_MAPPED)
         rows, seen = rows[shown], seen.subset(shown)
-        situation = situation_of(
-            run.recipe,
-            network,
-            pool.subset(rows),
-            seen,
-            method.known[rows],
-            run.classes,
-            self.pool.copies[rows],
-        )
+        labels, copies = self.labels[rows], self.pool.copies[rows]
+        situation = situation_of(run.recipe, network, pool.subset(rows), seen, labels, run.classes, copies)
         situation = replace(situation, sampled_from=len(pool))
-        frame = draw_frame(self.projector, method.done, rows, situation, pseudo_labels[shown], Plane.of(network, pool))
+        frame = draw_frame(self.projector, self.step, rows, situation, pseudo[shown], Plane.of(network, pool))
         as_bytes = {title: (each * 255).byte().permute(0, 2, 3, 1).cpu().numpy() for title, each in pictures.items()}
-        replace(frame, pictures=as_bytes).save(run.frame_file(method.done))
+        replace(frame, pictures=as_bytes).save(run.frame_file(self.step))
 
     def _affordable_size(self) -> int:
-        method = self.trainer.method
-        trial = method.task.pool.subset(np.arange(min(len(method.known), method.task.pool.batch_size)))
-        network, seconds = method.predictor(), []
+        pool = self.trainer.method.task.pool
+        trial, network, seconds = pool.subset(np.arange(min(len(pool), pool.batch_size))), self._network(), []
         for _ in range(2):  # the first pass also sets up kernels
             started = time.perf_counter()
             infer(network, trial)
             seconds.append(time.perf_counter() - started)
-        return int(np.clip(round(len(trial) * INFERENCE_SECONDS / min(seconds), -2), FEWEST_LIVE, MOST_LIVE))
+        affordable = round(len(trial) * INFERENCE_SECONDS / min(seconds), -2)
+        return int(np.clip(affordable, FEWEST_LIVE, MOST_LIVE if self.live else MOST_GLIMPSED))
+
+
+class PretrainingObserver(Observer):
+    """Colours the map by a throwaway probe of the revealed labels, and scores nothing."""
+
+    def __init__(self, run: Run, trainer: Trainer, live: bool) -> None:
+        pool, nothing = trainer.method.task.pool, np.empty(0, int)
+        super().__init__(run, trainer, Material(pool, pool.subset(nothing), nothing, nothing), live)
+
+    @property
+    def step(self) -> int:
+        return self.trainer.method.done - self.trainer.method.steps
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.pool.labels
+
+    def note_time(self) -> None:
+        self.run.pretrain_seconds = self.trainer.seconds
+
+    def _network(self) -> Network:
+        network = super()._network()  # a copy
+        fit_probe(network, self.material.pool, self.labels, self.run.recipe.seed)
+        return network
+
+    def _watched(self, rows: np.ndarray, seen: Inference) -> dict[str, Any]:
+        agreement = quality.neighbour_accuracy(neighbours_of(seen.embeddings, 5)[1], self.pool.truth[rows])
+        monitor = {} if agreement is None else {"Neighbours of the same class": torch.tensor(agreement)}
+        return monitor | super()._watched(rows, seen)
+
+    def _baseline_accuracy(self, ours: float | None, rows: np.ndarray, progress: Progress) -> None:
+        return None
 
 
 def _guesses(method: Method, rows: np.ndarray, seen: Inference) -> tuple[np.ndarray, np.ndarray]:

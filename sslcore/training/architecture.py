@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from sslcore.data.dataset import Dataset
 from sslcore.errors import UserError
-from sslcore.networks.backbones import Backbone, backbone_features
+from sslcore.networks.backbones import Backbone, Pretrained, backbone_features
 from sslcore.networks.classifier import Network, Sphere, Standardise
 from sslcore.networks.heads import Head, KernelHead
 from sslcore.networks.inputs import Inputs, pixels
@@ -34,6 +34,16 @@ class Architecture:
     def frozen_backbone(self) -> Backbone | None:
         return None if self.network == "backbone" else self.backbone
 
+    @property
+    def is_fixed(self) -> bool:
+        """Whether only a head is trained, so that the embeddings never change."""
+        return self.network in ("linear", "kernel")
+
+    @property
+    def borrowed(self) -> str | None:
+        """The name of a backbone that was pretrained elsewhere, which any figure has to own up to."""
+        return self.backbone.name if self.backbone and not self.backbone.pretext else None
+
     def inputs(self, data: Dataset, device: torch.device, cache: Path, progress: Progress = silent) -> Inputs:
         """All of `data` as the trained network takes it."""
         if data.is_vectors or len(self.shape) == 1:
@@ -53,7 +63,7 @@ class Architecture:
         if self.network == "backbone":
             assert self.backbone
             encoder = self.backbone.load(pretrained)
-            if sample.device.type == "cpu":
+            if sample.device.type == "cpu" and isinstance(encoder, Pretrained):
                 encoder.freeze_all_but(BLOCKS_TUNED_ON_CPU)
             stem, width = nn.Identity(), encoder.width
         elif self.network in ENCODERS:

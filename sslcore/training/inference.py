@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,9 @@ from sslcore.augment.views import ImageViews, VectorViews, Views
 from sslcore.data.dataset import UNLABELLED
 from sslcore.networks.classifier import Network
 from sslcore.networks.inputs import Inputs
+from sslcore.networks.small import ENCODERS
 from sslcore.progress import Progress, silent
-from sslcore.randomness import Random
+from sslcore.randomness import Random, seeded_weights
 from sslcore.training.recipe import Recipe
 
 STATISTICS_SAMPLE = 4096
@@ -51,6 +53,15 @@ def infer(
 
 def pool_sample(pool: Inputs) -> Tensor:
     return pool.sample(min(STATISTICS_SAMPLE, 4 * pool.batch_size))
+
+
+def untrained_network(recipe: Recipe, pool: Inputs) -> Network:
+    """For picks before there are labels. Raw inputs say more than a random network's view of them."""
+    architecture = recipe.architecture
+    if architecture.network in ENCODERS:
+        architecture = replace(architecture, network="linear")
+    with seeded_weights(0):
+        return architecture.build(2, pool_sample(pool))
 
 
 def views_for(recipe: Recipe, sample: Tensor, random: Random) -> Views:

@@ -7,15 +7,16 @@ from typing import Any, Self
 
 from sslcore.data.dataset import Dataset
 from sslcore.errors import UserError
-from sslcore.methods import find_method
+from sslcore.methods import PRETEXTS, find_method, find_pretext
 from sslcore.methods.parts.base import Method
 from sslcore.methods.parts.params import MODES
 from sslcore.networks.backbones import DEFAULT_BACKBONE, Backbone
 from sslcore.networks.devices import choose_device
-from sslcore.networks.small import ENCODERS
+from sslcore.networks.small import ENCODERS, TAKE_ANY_SIZE
 from sslcore.training.architecture import FEW_DIMENSIONS, Architecture
 
 DEFAULT_METHOD = "auto"
+PRETRAIN_STEPS = 600
 SCRATCH_SIDE = 32  # larger images are shrunk to this when training from scratch
 
 
@@ -36,6 +37,9 @@ class Settings:
     strength: float = 0.5  # of the strong augmentation; 0 is none at all, and 1 RandAugment's full range
     device: str | None = None
     params: Mapping[str, object] = field(default_factory=dict)
+    pretrain: str | None = None  # a label-free task that trains the encoder first, in place of a backbone
+    pretrain_steps: int | None = None
+    source: str | None = None  # a second, labelled domain
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,7 @@ class Recipe:
     strength: float
     seed: int
     device: str
+    pretrain_steps: int = 0
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
@@ -56,7 +61,17 @@ class Recipe:
 
     @property
     def learner(self) -> type[Method]:
-        return find_method(self.method).variant(self.mode, len(self.architecture.shape) == 1)
+        found = find_pretext(self.method) if self.method in PRETEXTS else find_method(self.method)
+        return found.variant(self.mode, len(self.architecture.shape) == 1)
+
+    @property
+    def pretrain(self) -> str | None:
+        return self.architecture.backbone.pretext if self.architecture.backbone else None
+
+    def with_weights(self, file: Path) -> Self:
+        assert self.architecture.backbone
+        backbone = replace(self.architecture.backbone, weights=str(file))
+        return replace(self, architecture=replace(self.architecture, backbone=backbone))
 
     @property
     def takes_vectors(self) -> bool:
@@ -64,10 +79,14 @@ class Recipe:
 
     def settings(self) -> Settings:
         """Settings that give this recipe again, on the best device here and with every label."""
-        built, backbone = self.architecture, self.architecture.backbone or Backbone()
+        built = self.architecture
+        backbone = built.backbone if built.backbone and built.borrowed else Backbone()
+        network = built.backbone.name if built.backbone and self.pretrain else built.network
         return Settings(
             **{name: getattr(self, name) for name in ("method", "seed", "mode", "steps", "flip", "strength", "params")},
-            network=built.network if built.network in ENCODERS else None,
+            network=network if network in ENCODERS else None,
+            pretrain=self.pretrain,
+            pretrain_steps=self.pretrain_steps or None,
             backbone=backbone.name,
             weights=backbone.weights,
             resolution=built.shape[-1] if len(built.shape) == 3 else None,
@@ -87,13 +106,15 @@ def plan(settings: Settings, data: Dataset) -> Recipe:
     if mode not in MODES:
         raise UserError(f"There is no mode {mode!r}. Choose from: {', '.join(MODES)}.")
     learner = find_method(settings.method).variant(mode, data.is_vectors)
+    if settings.pretrain and mode == "scratch" and not learner.gradient_trained:  # it would see only raw pixels
+        return plan(replace(settings, mode="frozen"), data)
     if mode not in learner.modes:
         raise UserError(
             f"{settings.method} cannot run in {mode} mode: {learner.needs}. Use {' or '.join(learner.modes)}."
         )
     if mode == "finetune" and data.is_vectors:
         raise UserError("Fine-tuning needs images, and this data holds vectors. Use frozen or scratch mode.")
-    if settings.seed < 0 or (settings.steps is not None and settings.steps < 1):
+    if settings.seed < 0 or any(each is not None and each < 1 for each in (settings.steps, settings.pretrain_steps)):
         raise UserError("The seed must be 0 or more, and the steps 1 or more.")
     if not 0 <= settings.strength <= 1:
         raise UserError("The augmentation strength must be from 0 to 1.")
@@ -111,22 +132,24 @@ def plan(settings: Settings, data: Dataset) -> Recipe:
         strength=settings.strength,
         seed=settings.seed,
         device=str(device),
+        pretrain_steps=(settings.pretrain_steps or PRETRAIN_STEPS) if settings.pretrain else 0,
     )
 
 
 def _architecture(settings: Settings, data: Dataset, mode: str, learner: type[Method], on_gpu: bool) -> Architecture:
-    if settings.network and (mode != "scratch" or settings.network not in ENCODERS):
-        raise UserError(f"A network is chosen only in scratch mode, from: {', '.join(ENCODERS)}.")
     if settings.resolution is not None and not 8 <= settings.resolution <= 1024:
         raise UserError("The resolution must be from 8 to 1,024 pixels.")
+    if settings.pretrain:
+        return _pretrained_architecture(settings, data, mode, learner)
+    if settings.network and (mode != "scratch" or settings.network not in ENCODERS):
+        raise UserError(f"A network is chosen only in scratch mode, from: {', '.join(ENCODERS)}.")
     if mode == "scratch":
         network = settings.network or ("mlp" if data.is_vectors else "cnn")
         if data.is_vectors and not network.startswith("mlp"):
             raise UserError(f"{network} needs images, and this data holds vectors. Use mlp.")
         if network not in learner.networks:
             raise UserError(f"{settings.method} cannot use {network}: {learner.needs}. Use {learner.networks[0]}.")
-        side = settings.resolution or max(8, min(*data.shape[:2], SCRATCH_SIDE))
-        shape = data.shape if data.is_vectors else (data.shape[2], side, side)
+        shape = data.shape if data.is_vectors else _small_shape(settings, data)
         return Architecture(network if learner.gradient_trained else "kernel", shape)
     if data.is_vectors:
         return Architecture("linear", data.shape)
@@ -137,3 +160,24 @@ def _architecture(settings: Settings, data: Dataset, mode: str, learner: type[Me
     side = settings.resolution or (224 if mode == "frozen" or on_gpu else 112)
     backbone = Backbone(settings.backbone, side, str(weights) if weights else None)
     return Architecture("linear" if mode == "frozen" else "backbone", (3, side, side), backbone)
+
+
+def _pretrained_architecture(settings: Settings, data: Dataset, mode: str, learner: type[Method]) -> Architecture:
+    find_pretext(str(settings.pretrain))
+    network = settings.network or TAKE_ANY_SIZE[0]
+    if data.is_vectors:
+        raise UserError("Pretraining needs images, and this data holds vectors.")
+    if mode == "finetune":
+        raise UserError("Pretraining takes the place of a backbone. Use frozen mode, or scratch to train it further.")
+    if network not in TAKE_ANY_SIZE:
+        raise UserError(f"Pretraining needs a network that also takes patches: {' or '.join(TAKE_ANY_SIZE)}.")
+    if learner.networks != Method.networks:
+        raise UserError(f"{settings.method} cannot use a pretrained encoder: {learner.needs}.")
+    shape = _small_shape(settings, data)
+    backbone = Backbone(network, shape[1], pretext=settings.pretrain, channels=shape[0])
+    return Architecture("linear" if mode == "frozen" else "backbone", shape, backbone)
+
+
+def _small_shape(settings: Settings, data: Dataset) -> tuple[int, int, int]:
+    side = settings.resolution or max(8, min(*data.shape[:2], SCRATCH_SIDE))
+    return data.shape[2], side, side

@@ -18,28 +18,34 @@ from sslcore.networks.classifier import Network
 from sslcore.networks.devices import CORES, CORES_FOR_SMALL_WORK, cpu_threads
 from sslcore.networks.inputs import Inputs
 from sslcore.networks.small import Dropout
+from sslcore.progress import Progress, silent
 from sslcore.randomness import Random, seeded_weights
 from sslcore.training.inference import can_learn, infer, pool_sample, views_for
 from sslcore.training.recipe import Recipe
 
 MOST_FOR_FIRST_HEAD = 512
+SLICE_SECONDS = 0.15  # between looks at the controls
 
 
 class Trainer:
     """It is handed the pool and the revealed labels, so it cannot read anything else."""
 
-    def __init__(self, recipe: Recipe, pool: Inputs, labels: np.ndarray, classes: int) -> None:
-        require_labels(labels)
+    def __init__(
+        self, recipe: Recipe, pool: Inputs, labels: np.ndarray, classes: int, alone: bool = False, **context: np.ndarray
+    ) -> None:
+        """`alone` leaves the baseline out, and `context` is that of `build_method`."""
+        if recipe.learner.needs_labels:
+            require_labels(labels)
         import_module("torch._dynamo")  # optimisers import this on first use, which is not training time
-        self.method = build_method(recipe, recipe.learner, recipe.params, pool, labels, classes)
-        labels_only = Probe if recipe.architecture.network in ("linear", "kernel") else Supervised
+        self.method = build_method(recipe, recipe.learner, recipe.params, pool, labels, classes, **context)
+        labels_only = Probe if recipe.architecture.is_fixed else Supervised
         self.baseline = self.method
-        if recipe.learner is not labels_only:
+        if recipe.learner is not labels_only and not alone:
             self.baseline = build_method(recipe, labels_only, {}, pool, labels, classes)
+        self.recipe = recipe
         self.seconds = 0.0  # spent in the method's own steps
         self._device = pool.device
-        is_small = recipe.learner.gradient_trained and recipe.architecture.network in ("cnn", "mlp", "linear")
-        self._threads = CORES_FOR_SMALL_WORK if is_small else CORES
+        self._threads = threads_for(recipe)
 
     @property
     def is_finished(self) -> bool:
@@ -63,6 +69,11 @@ class Trainer:
             raise UserError(f"The loss became NaN by step {method.done}. Lower the learning rate or the weights.")
         with cpu_threads(self._threads):
             self.baseline.advance_to(method.progress)
+
+    def finish(self, progress: Progress = silent, activity: str = "Training") -> None:
+        while not self.is_finished:
+            progress(activity, self.method.done, self.method.steps)
+            self.train(SLICE_SECONDS)
 
     def save(self, file: Path) -> None:
         checkpoints = {"method": self.method.checkpoint(), "baseline": self.baseline.checkpoint()}
@@ -94,6 +105,11 @@ class Trainer:
             learner.relabel(labels)
 
 
+def threads_for(recipe: Recipe) -> int:
+    is_small = recipe.learner.gradient_trained and recipe.architecture.network in ("cnn", "mlp", "linear")
+    return CORES_FOR_SMALL_WORK if is_small else CORES
+
+
 def require_labels(labels: np.ndarray) -> None:
     if not can_learn(labels):
         raise UserError("Training needs labels in at least two classes. Raise the budget or label more images.")
@@ -106,6 +122,8 @@ def build_method(
     pool: Inputs,
     labels: np.ndarray,
     classes: int,
+    bags: np.ndarray | None = None,
+    from_source: np.ndarray | None = None,
 ) -> Method:
     random, sample = Random(recipe.seed, pool.device), pool_sample(pool)
 
@@ -116,18 +134,23 @@ def build_method(
         for layer in network.modules():
             if isinstance(layer, Dropout):
                 layer.random = random
-        if recipe.mode != "scratch" and learner.gradient_trained and pool.device.type != "meta":
-            _start_from_probe(network, pool, labels, Random(recipe.seed))
+        # A random head would waste a short run, and its gradients would damage pretrained weights.
+        has_features = recipe.mode != "scratch" or recipe.pretrain
+        if has_features and learner.gradient_trained and pool.device.type != "meta":
+            fit_probe(network, pool, labels, recipe.seed)
         return network
 
-    task = Task(pool, labels, classes, recipe.steps, random, views_for(recipe, sample, random), new_network)
+    bags = np.arange(len(pool)) if bags is None else bags
+    from_source = np.zeros(len(pool), bool) if from_source is None else from_source
+    views = views_for(recipe, sample, random)
+    task = Task(pool, labels, classes, recipe.steps, random, views, new_network, bags, from_source)
     with seeded_weights(recipe.seed):  # for any layers of the method's own
         return learner(task, learner.Params.resolve(recipe.mode, params)).to(pool.device)
 
 
-def _start_from_probe(network: Network, pool: Inputs, labels: np.ndarray, random: Random) -> None:
-    """A random head would waste a short run, and its gradients would damage pretrained weights."""
-    rows = random.host.permutation(np.flatnonzero(labels >= 0))[:MOST_FOR_FIRST_HEAD]
+def fit_probe(network: Network, pool: Inputs, labels: np.ndarray, seed: int) -> None:
+    """Make the head a logistic regression of the labels on the present embeddings."""
+    rows = np.random.default_rng(seed).permutation(np.flatnonzero(labels >= 0))[:MOST_FOR_FIRST_HEAD]
     embeddings = infer(network, pool.subset(rows)).embeddings.to(pool.device)
     penalty = Probe.Params().penalty * float(embeddings.var(0).sum())
     network.head.fit(embeddings, torch.from_numpy(labels[rows]).to(pool.device), penalty)

@@ -9,6 +9,7 @@ import numpy as np
 import streamlit as st
 
 from sslcore import api
+from sslcore.api.labelling import guess_records, label_records, pick_records
 from sslcore.data.dataset import UNLABELLED
 from sslcore.exchange.matching import Problem
 from sslcore.exchange.writers import FORMATS, Record, as_download, download_name
@@ -53,15 +54,15 @@ def label_export(annotator: Annotator) -> None:
     format = st.selectbox("Format", formats, format_func=lambda name: f"{name}: {FORMATS[name].description}")
 
     def records() -> list[Record]:
-        people = api.label_records(project)
+        people = label_records(project)
         if content == CONTENTS[0]:
             return people
         state = annotator.current_state()
         if content == CONTENTS[2]:
-            return api.pick_records(state.picks, state.assessment.situation, state.annotations.data.pool)
+            return pick_records(state.picks, state.assessment.situation, state.annotations.data.pool)
         data = state.annotations.data
         unlabelled = np.flatnonzero((project.data.labels == UNLABELLED) & ~state.annotations.excluded)
-        return sorted(people + api.guess_records(state.assessment.network, annotator.inputs, data.classes, unlabelled))
+        return sorted(people + guess_records(state.assessment.network, annotator.inputs, data.classes, unlabelled))
 
     if content == CONTENTS[1]:
         unlabelled = int(((project.data.labels == UNLABELLED) & ~project.annotations().excluded).sum())

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import streamlit as st
 
+from sslcore.figures.map import NEIGHBOURS_SHOWN
+from sslcore.figures.palette import class_colour
 from sslcore.ui.library import Album
-from sslcore.ui.map import NEIGHBOURS_SHOWN
-from sslcore.ui.palette import class_colour
 from sslcore.ui.plot import clear_selection, selection
 from sslcore.ui.server import FULL
 from sslcore.ui.text import counted

@@ -19,7 +19,7 @@ from sslcore.files import staged
 from sslcore.geometry.umap_process import UMAP
 from sslcore.progress import Progress
 from sslcore.runs.annotator import Annotator
-from sslcore.runs.worker import Worker
+from sslcore.studies.worker import Worker
 from sslcore.ui.server import THUMBNAIL
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.project import Project

@@ -1,17 +1,12 @@
 """Showing a Plotly figure that can refresh without losing its zoom or selection."""
 
-import base64
-import json
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
 import streamlit as st
 
+from sslcore.figures.encoding import Figure, to_json
 from sslcore.ui.library import Album
-from sslcore.ui.palette import INK
 from sslcore.ui.server import STATIC
-
-Figure = dict[str, Any]  # Plotly's schema as plain data, which skips its slow validation on every refresh
 
 _component = st.components.v2.component(
     "sslcore_plot",
@@ -30,23 +25,25 @@ class Selection(NamedTuple):
 
 
 def plot(
-    figure: Figure, name: str, height: int | str = 220, key: str | None = None, album: Album | None = None
+    figure: Figure,
+    name: str,
+    height: int | str = 220,
+    key: str | None = None,
+    album: Album | None = None,
+    link: str | None = None,
+    font_size: int = 12,
 ) -> None:
-    """`name` is the accessible name. With an `album`, points show their image and can be selected."""
-    clear = "rgba(0,0,0,0)"
-    base = {
-        "paper_bgcolor": clear,
-        "plot_bgcolor": clear,
-        "font": {"color": INK, "family": "var(--st-font)", "size": 12},
-    }
-    config = {"displaylogo": False, "displayModeBar": False, "showTips": False} | figure.get("config", {})
-    whole = {"data": figure["data"], "layout": base | figure["layout"], "config": config}
+    """`name` is the accessible name. With an `album`, points show their image and can be selected.
+
+    Plots with the same `link` zoom together.
+    """
     data = {
-        "figure": json.dumps(whole, default=_packed),
+        "figure": to_json(figure, font_size),
         "name": name,
         "height": f"{height}px" if isinstance(height, int) else height,
         "interactive": album is not None,
         "images": album and album.url(""),
+        "link": link,
     }
     _component(key=key or name, data=data, on_selection_change=lambda: None)
 
@@ -65,13 +62,11 @@ def selection(key: str) -> Selection:
     return Selection([int(row) for row in sent["rows"]], sent["kind"] == "click")
 
 
+def latest_selected(keys: list[str]) -> str:
+    """Of plots that share one selection, the key of the one last selected in."""
+    return max(keys, key=lambda key: (st.session_state.get(key, {}).get("selection") or {"at": 0})["at"])
+
+
 def clear_selection(key: str) -> None:
     if sent := st.session_state.get(key, {}).get("selection"):
         st.session_state[f"{key}-cleared"] = sent["at"]
-
-
-def _packed(value: np.ndarray | np.generic) -> Any:
-    if value.ndim != 1 or not value.size:
-        return np.where(np.isnan(value), None, value).tolist()  # type: ignore[call-overload]
-    kind = "f4" if value.dtype.kind == "f" else "i4"
-    return {"dtype": kind, "bdata": base64.b64encode(value.astype(f"<{kind}").tobytes()).decode()}

@@ -7,7 +7,7 @@ import numpy as np
 
 from sslcore.data.copies import alike
 from sslcore.data.dataset import UNLABELLED, Dataset, Role
-from sslcore.data.splits import hold_out, units_of, withhold
+from sslcore.data.splits import grouped, hold_out, units_of, withhold
 from sslcore.workspace.history import Action, Event
 
 CAME_WITH_DATA = "data"
@@ -55,7 +55,8 @@ def replay(own: Dataset, groups: Mapping[str, str], events: Sequence[Event], rev
             groups[own.paths[row]] = str(event.value)
         elif row is not None and event.action == Action.LABEL and event.source == CAME_WITH_DATA:
             original[row] = event.value
-    units = units_of(own, groups)
+    own = grouped(own, groups) if groups else own
+    units = units_of(own)
     roles = hold_out(own.relabelled(original), units)
 
     names, classes = own.label_names(), list(own.classes)

@@ -1,7 +1,7 @@
 """One picture of a model: what the map draws."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -27,6 +27,12 @@ class Frame:
     surface: Surface | None
     picks: dict[str, list[Pick]]  # by strategy; their rows count within this frame
     pictures: dict[str, np.ndarray] = field(default_factory=dict)  # by title: uint8 images that a method shows
+
+    def at(self, rows: np.ndarray) -> Self:
+        """Only these pool images, without the graph and the picks, which point at others."""
+        kept = np.isin(self.rows, rows)
+        layout = Layout(self.layout.points[kept], np.empty((kept.sum(), 0), int), self.layout.kind)
+        return replace(self, layout=layout, picks={}, **{name: getattr(self, name)[kept] for name in PER_POINT})
 
     def save(self, file: Path) -> None:
         assert self.surface is not None

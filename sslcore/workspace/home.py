@@ -34,6 +34,7 @@ class Workspace:
         self.home = Path(chosen).expanduser().resolve()
         self.cache = self.home / "cache"
         self.runs = self.home / "runs"
+        self.studies = self.home / "studies"
         self.uploads = self.home / "uploads"
         try:
             self.home.mkdir(parents=True, exist_ok=True)

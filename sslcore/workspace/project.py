@@ -61,6 +61,7 @@ class Project:
         self.file_labels = read_labels(Path(self.label_file), self.raw) if self.label_file else None
         self.chosen_folder_classes = folder_classes
         self._annotations: Annotations | None = None
+        self._beside: dict[str, Project] = {}
 
     @property
     def name(self) -> str:
@@ -69,6 +70,12 @@ class Project:
     @property
     def data(self) -> Dataset:
         return self.annotations().data
+
+    def beside(self, source: str) -> "Project":
+        """Other data in the same workspace, read once."""
+        if (place := sources.locate(source)) not in self._beside:
+            self._beside[place] = Project(self.workspace, place)
+        return self._beside[place]
 
     def annotations(self) -> Annotations:
         revision, latest = self.history.revision(), self._annotations

@@ -3,7 +3,7 @@
 import json
 import secrets
 import shutil
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -12,10 +12,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from filelock import FileLock, Timeout
 
+from sslcore.data.dataset import UNLABELLED
 from sslcore.diagnostics.review import Outcome
 from sslcore.errors import UserError
 from sslcore.files import staged
-from sslcore.training.recipe import Recipe
+from sslcore.training.recipe import Recipe, Settings
 from sslcore.workspace.home import Workspace
 
 MOST_FRAMES = 120
@@ -39,7 +40,7 @@ class Status(StrEnum):
 class Reading:
     """The figures at one step. Before the end, they come from the samples that the live view uses."""
 
-    step: int
+    step: int  # negative during pretraining
     labels: int
     test_size: int
     accuracy: float | None
@@ -53,6 +54,10 @@ class Reading:
     class_precision: list[float | None]
     class_counts: list[int]
 
+    @property
+    def moment(self) -> str:
+        return f"step {self.step:,}" if self.step >= 0 else f"pretraining, {-self.step:,} steps to go"
+
 
 class Pool(NamedTuple):
     """The images that a run trained on, as they were when it started."""
@@ -62,6 +67,13 @@ class Pool(NamedTuple):
     copies: np.ndarray
     truth: np.ndarray  # hidden labels included
     labels: np.ndarray  # those revealed at the start
+    validation: np.ndarray  # those kept back from the budget
+    bags: np.ndarray
+    from_source: np.ndarray
+
+    def spent(self, labels: np.ndarray) -> int:
+        """How much of a budget these labels and the validation set take."""
+        return int((((labels != UNLABELLED) & ~self.from_source) | (self.validation != UNLABELLED)).sum())
 
 
 @dataclass
@@ -80,6 +92,11 @@ class Run:
     reveals: list[tuple[int, list[int]]] = field(default_factory=list)  # (step, pool rows)
     history: list[Reading] = field(default_factory=list)
     alerts: list[str] = field(default_factory=list)
+    source_domain: str | None = None
+    realism: dict[str, Any] = field(default_factory=dict)
+    pretrain_seconds: float = 0.0
+    in_study: bool = False
+    shared_baseline: list[tuple[float, float | None]] | None = None  # (progress, accuracy) of another run
 
     @property
     def id(self) -> str:
@@ -98,6 +115,10 @@ class Run:
         return self.folder / "checkpoint.safetensors"
 
     @property
+    def encoder_file(self) -> Path:
+        return self.folder / "encoder.safetensors"
+
+    @property
     def has_model(self) -> bool:
         return self.status in (Status.FINISHED, Status.STOPPED) and bool(self.history) and self.model_file.exists()
 
@@ -110,14 +131,14 @@ class Run:
         return self.history[-1].baseline_accuracy if self.has_model else None
 
     def summary(self) -> dict[str, Any]:
-        backbone = self.recipe.architecture.backbone
         return {
             "run": self.id,
             "status": self.status.value,
             "data": self.source,
             "method": self.recipe.method,
             "mode": self.recipe.mode,
-            "pretrained_backbone": backbone.name if backbone else None,
+            "pretrained_backbone": self.recipe.architecture.borrowed,
+            "pretrain": self.recipe.pretrain,
             "budget": self.budget,
             "seed": self.recipe.seed,
             "accuracy": self.accuracy,
@@ -125,6 +146,10 @@ class Run:
             "test_size": self.history[-1].test_size if self.has_model else 0,
             "train_seconds": round(self.train_seconds, 3),
         }
+
+    def settings(self) -> Settings:
+        """Settings that give this run again, on the best device here and with every label."""
+        return replace(self.recipe.settings(), source=self.source_domain)
 
     def require_model(self) -> None:
         if not self.has_model:
@@ -142,19 +167,23 @@ class Run:
         if len(history) > MOST_FRAMES:
             steps = np.array([each.step for each in history])
             dropped = history.pop(1 + int((steps[2:] - steps[:-2]).argmin()))
-            self.frame_file(dropped.step).unlink(missing_ok=True)
+            self._forget(dropped.step)
         self.history = history
 
     def rewind(self, step: int, labels: int) -> None:
         """Forget what came after a checkpoint, since it is about to happen again."""
         for reading in self.history:
             if reading.step > step:
-                self.frame_file(reading.step).unlink(missing_ok=True)
+                self._forget(reading.step)
         self.history = [reading for reading in self.history if reading.step <= step]
         self.budget = labels
 
     def frame_file(self, step: int) -> Path:
         return self.folder / "frames" / f"{step}.npz"
+
+    def _forget(self, step: int) -> None:
+        for file in (self.frame_file(step), self.folder / f"{glimpse_name(step)}.npz"):
+            file.unlink(missing_ok=True)
 
     def save_arrays(self, name: str, **arrays: Any) -> None:
         with staged(self.folder / f"{name}.npz") as partial:
@@ -165,11 +194,15 @@ class Run:
             return dict(arrays)
 
     def pool(self) -> Pool:
-        return Pool(**self.arrays("pool"))
+        arrays = self.arrays("pool")
+        size = len(arrays["paths"])
+        plain = {"validation": np.full(size, UNLABELLED), "bags": np.arange(size), "from_source": np.zeros(size, bool)}
+        return Pool(**plain | arrays)
 
     def outcome(self) -> Outcome:
         self.require_model()
         arrays = self.arrays("pool") | self.arrays("outcome")
+        arrays["embeddings"] = arrays["embeddings"].astype(np.float32)
         return Outcome(self.classes, **{each.name: arrays[each.name] for each in fields(Outcome)[1:]})
 
     def delete(self) -> None:
@@ -185,8 +218,15 @@ class Run:
         status = Status(record["status"])
         record["status"] = Status.INTERRUPTED if status.is_active and not is_owned else status
         record["recipe"] = Recipe.from_json(record["recipe"])
+        if record["recipe"].pretrain:  # the workspace may have moved
+            record["recipe"] = record["recipe"].with_weights(folder / "encoder.safetensors")
         record["history"] = [Reading(**reading) for reading in record["history"]]
         return cls(folder, **record)
+
+
+def glimpse_name(step: int) -> str:
+    """Of the arrays from which a frame can be drawn later, for a run that nobody watched."""
+    return f"glimpses/{step}"
 
 
 def new_run_folder(workspace: Workspace) -> Path:

@@ -6,14 +6,28 @@ from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import update_bn
 
 from sslcore.networks.classifier import Network
+from sslcore.networks.inputs import Inputs
 from sslcore.networks.small import Dropout
+
+STATISTICS_SAMPLE = 1024
 
 
 def frozen_copy(network: Network) -> Network:
     shared = {id(layer.random): layer.random for layer in network.modules() if isinstance(layer, Dropout)}
     return copy.deepcopy(network, shared).requires_grad_(False)
+
+
+def with_statistics_of(network: Network, inputs: Inputs) -> Network:
+    """A copy whose batch normalisation is estimated afresh, on a sample of these inputs."""
+    adapted = frozen_copy(network)
+    if len(inputs) > 1:
+        sample = inputs.sample(STATISTICS_SAMPLE)
+        batches = max(1, len(sample) // 256)
+        update_bn([sample[first::batches] for first in range(batches)], adapted)
+    return adapted
 
 
 @torch.no_grad()

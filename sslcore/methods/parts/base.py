@@ -49,6 +49,8 @@ class Task:
     random: Random
     views: Views
     new_network: Callable[[int], Network]  # the same number gives the same weights
+    bags: np.ndarray  # per pool image; equal within a group
+    from_source: np.ndarray  # per pool image: whether it is of a second, labelled domain
 
 
 class Method(nn.Module):
@@ -57,6 +59,8 @@ class Method(nn.Module):
     Params: ClassVar[type[Any]] = BaseParams
     gradient_trained: ClassVar[bool]
     makes_pseudo_labels: ClassVar[bool] = True
+    needs_labels: ClassVar[bool] = True
+    learns_from_bags: ClassVar[bool] = False  # then labels belong to groups, and groups are what is scored
     modes: ClassVar[tuple[str, ...]] = MODES
     needs: ClassVar[str] = ""  # why the other modes are out
     networks: ClassVar[tuple[str, ...]] = tuple(ENCODERS)
@@ -94,6 +98,10 @@ class Method(nn.Module):
     def predictor(self) -> Network:
         """The network that is scored, drawn and exported."""
         return self.network
+
+    def bag_scores(self, embeddings: Tensor, probabilities: Tensor) -> Tensor:
+        """A score per class for one group of images."""
+        return probabilities.mean(0)
 
     def watch(self) -> Watched:
         """What is particular to this method, for the live view."""

@@ -76,9 +76,12 @@ class Descent(Method):
 
     def draw_batch(self) -> Batch:
         pool = self.task.pool
-        labelled, unlabelled = self.random.host.choice(self.labelled, self.params.batch_size), self.draw_unlabelled()
+        labelled, unlabelled = self.draw_labelled(), self.draw_unlabelled()
         targets, rows = self.random.send(self.known[labelled]), self.random.send(unlabelled)
         return Batch(pool.take(labelled), targets, pool.take(unlabelled), rows)
+
+    def draw_labelled(self) -> np.ndarray:
+        return self.random.host.choice(self.labelled, self.params.batch_size)
 
     def draw_unlabelled(self) -> np.ndarray:
         size, wanted = len(self.task.pool), getattr(self.params, "unlabelled_batch", 0)

@@ -12,6 +12,7 @@ from sslcore.methods.parts.base import Checkpoint, Method, Task
 from sslcore.networks.classifier import Network
 
 HEAD_PENALTY = 1e-3  # per pool image: enough that the head smooths over stray guesses
+MOST_FOR_HEAD, MOST_FOR_PASSING_HEAD = 50_000, 1500  # guesses that the last head, and one only looked at, learn from
 
 
 def one_hot(labels: np.ndarray, classes: int) -> np.ndarray:
@@ -38,7 +39,9 @@ class Solver(Method):
     def fit_head(self) -> None:
         """Teach the head the solver's answers. Given labels outrank them."""
         guesses = torch.where(self.labels >= 0, self.labels, self.guesses)
-        reached = self.kept | (self.labels >= 0)
+        most = MOST_FOR_HEAD if self.done >= self.steps else MOST_FOR_PASSING_HEAD
+        sampled = np.random.default_rng(0).random(len(guesses)) * len(guesses) < most
+        reached = (self.kept & self.random.send(sampled)) | (self.labels >= 0)
         self.network.head.fit(self.features[reached], guesses[reached], HEAD_PENALTY * int(reached.sum()))
 
     def step(self) -> None:

@@ -3,12 +3,13 @@
 import numpy as np
 import streamlit as st
 
+from sslcore.figures.map import MapOptions
 from sslcore.runs.annotator import State
 from sslcore.ui.annotate.queue import Offer, offers, still_open
 from sslcore.ui.changes import change, undo_button
 from sslcore.ui.gallery import Tile, gallery, selection_gallery
 from sslcore.ui.library import library
-from sslcore.ui.map import MapOptions, describe_map, show_map
+from sslcore.ui.map import describe_map, show_map
 from sslcore.ui.plot import clear_selection, selection
 from sslcore.ui.text import counted
 from sslcore.workspace.project import Project

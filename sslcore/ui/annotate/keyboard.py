@@ -6,10 +6,10 @@ import numpy as np
 import streamlit as st
 
 from sslcore.data.dataset import UNLABELLED
+from sslcore.figures.palette import class_colour
 from sslcore.runs.annotator import QUEUE_LENGTH, Annotator, State
 from sslcore.ui.annotate.queue import Offer, offers
 from sslcore.ui.library import Album, library
-from sslcore.ui.palette import class_colour
 from sslcore.ui.server import FULL, PREVIEW, STATIC
 from sslcore.ui.text import counted, mistakes_shown
 from sslcore.workspace.annotations import SPOT_CHECK

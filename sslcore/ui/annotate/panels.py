@@ -6,11 +6,11 @@ import numpy as np
 import streamlit as st
 
 from sslcore.diagnostics.quality import wilson_interval
+from sslcore.figures import charts
+from sslcore.figures.palette import class_colour
 from sslcore.runs.annotator import State, compared_with
 from sslcore.runs.assessment import Score
-from sslcore.ui import charts
 from sslcore.ui.changes import change, undo_button
-from sslcore.ui.palette import class_colour
 from sslcore.ui.plot import plot
 from sslcore.ui.text import counted, percent, plain
 from sslcore.workspace.project import Project
@@ -69,7 +69,7 @@ def quality(state: State, backbone: str | None) -> None:
     curve = [each for each in state.curve or [] if each.accuracy is not None]
     if len(curve) > 1:
         labels, ours, baseline, sizes = zip(*curve, strict=True)
-        intervals = np.array([wilson_interval(*each) for each in zip(ours, sizes, strict=True)])
+        intervals = [wilson_interval(*each) for each in zip(ours, sizes, strict=True)]
         plot(charts.learning_curve(labels, ours, baseline, intervals), "Accuracy against labels spent", 190)
         st.caption(worth_more(curve))
 

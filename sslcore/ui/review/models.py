@@ -32,9 +32,8 @@ def choose_model(project: Project) -> Run | None:
 def outcome_of_choice(project: Project, run: Run | None) -> Outcome | None:
     """Also shows the model's score and warnings, or why there is nothing to review yet."""
     if run:
-        backbone = run.recipe.architecture.backbone
         scored = f"{counted(run.history[-1].test_size, 'test image')}"
-        _show_verdict(run.alerts, run.accuracy, run.baseline_accuracy, scored, backbone.name if backbone else None)
+        _show_verdict(run.alerts, run.accuracy, run.baseline_accuracy, scored, run.recipe.architecture.borrowed)
         return outcome_of(run)
     if not can_learn(project.data.labels[project.data.pool]):
         st.info("There are no guesses to review until two classes have a label.", icon=":material/info:")

@@ -4,7 +4,7 @@ import streamlit as st
 
 from sslcore.diagnostics import quality
 from sslcore.diagnostics.review import Outcome
-from sslcore.ui import charts
+from sslcore.figures import charts
 from sslcore.ui.plot import plot
 from sslcore.ui.text import percent
 

@@ -6,8 +6,9 @@ import numpy as np
 import streamlit as st
 
 from sslcore.diagnostics.quality import STAND_IN_THRESHOLD
-from sslcore.ui import charts
-from sslcore.ui.plot import Figure, plot
+from sslcore.figures import charts
+from sslcore.figures.encoding import Figure
+from sslcore.ui.plot import plot
 from sslcore.ui.text import counted, percent, plain
 from sslcore.workspace.frames import Frame
 from sslcore.workspace.run import Reading, Run
@@ -37,8 +38,8 @@ def scores(run: Run, reading: Reading) -> None:
             "Accuracy against the baseline",
             150,
         )
-    if backbone := run.recipe.architecture.backbone:
-        notes.append(f"Both rest on the pretrained backbone {plain(backbone.name)}.")
+    if backbone := run.recipe.architecture.borrowed:
+        notes.append(f"Both rest on the pretrained backbone {plain(backbone)}.")
     if run.recipe.learner.gradient_trained and run.recipe.takes_vectors:
         notes.append("Noise on the features stands in for image augmentation.")
     st.caption(" ".join(notes))

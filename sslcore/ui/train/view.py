@@ -6,6 +6,7 @@ import streamlit as st
 import torch
 
 from sslcore.data.dataset import UNLABELLED
+from sslcore.figures.map import COLOURINGS, MapOptions
 from sslcore.networks.devices import describe_device
 from sslcore.runs.job import Job
 from sslcore.runs.maps import MAP_STRATEGIES
@@ -13,7 +14,7 @@ from sslcore.training.recipe import Settings
 from sslcore.ui.exporting import model_download
 from sslcore.ui.gallery import Tile, gallery, selection_gallery
 from sslcore.ui.library import Album, library
-from sslcore.ui.map import COLOURINGS, MapOptions, describe_map, show_map
+from sslcore.ui.map import describe_map, show_map
 from sslcore.ui.plot import preload_plotly
 from sslcore.ui.saved import describe_run, load_frame, load_run, pool_and_album, runs_of
 from sslcore.ui.text import counted, mistakes_shown, plain, show_activity
@@ -203,4 +204,4 @@ def _train_again(project: Project, run: Run, pool: Pool, rows: list[int]) -> Non
     revealed = pool.labels != UNLABELLED
     revealed[rows + [row for _, earlier in run.reveals for row in earlier]] = True
     with mistakes_shown(as_toast=True):
-        start(Job.new(project, replace(run.recipe.settings(), budget=0), also_reveal=pool.paths[revealed].tolist()))
+        start(Job.new(project, replace(run.settings(), budget=0), also_reveal=pool.paths[revealed].tolist()))

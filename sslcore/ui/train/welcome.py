@@ -5,13 +5,13 @@ import streamlit as st
 
 from sslcore.data.dataset import UNLABELLED
 from sslcore.data.splits import apply_budget
+from sslcore.figures import charts
+from sslcore.figures.palette import class_colour
 from sslcore.networks.devices import choose_device, describe_device
 from sslcore.training.inference import can_learn
 from sslcore.training.recipe import Settings
-from sslcore.ui import charts
 from sslcore.ui.gallery import Tile, gallery
 from sslcore.ui.library import library
-from sslcore.ui.palette import class_colour
 from sslcore.ui.plot import plot
 from sslcore.ui.text import counted
 from sslcore.ui.train.methods import method_card

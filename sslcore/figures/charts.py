@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sslcore.ui.palette import FAINT, GREY, INK, METHOD, PAPER, class_colour
-from sslcore.ui.plot import Figure
+from sslcore.figures.encoding import Figure
+from sslcore.figures.palette import FAINT, GREY, INK, METHOD, PAPER, class_colour
 
 Values = Sequence[float | None] | np.ndarray
 SHARES = {"tickformat": ".1~%", "hoverformat": ".1%"}
@@ -125,39 +125,40 @@ def reliability(table: np.ndarray) -> Figure:
     return {"data": [ideal, seen], "layout": axes}
 
 
-def confusion_matrix(counts: np.ndarray, classes: Sequence[str], reference: str) -> Figure:
-    names = [escape(name) for name in classes]
-    heatmap = {
+def heatmap(shades: list[list[Any]]) -> dict[str, Any]:
+    return {
         "type": "heatmap",
-        "z": np.sqrt(counts / counts.sum(1, keepdims=True).clip(1)),  # the root keeps rare mistakes visible
-        "text": [[f"{count:,}" if count else "" for count in row] for row in counts.tolist()],
-        "hovertext": [[f"{reference} {truth}, guessed {guess}" for guess in names] for truth in names],
-        "hovertemplate": "%{hovertext}: %{text}<extra></extra>",
-        "texttemplate": "%{text}" if len(classes) <= 15 else "",
+        "z": shades,
+        "texttemplate": "%{text}" if len(shades[0]) <= 15 else "",
         "textfont": {"color": INK},
         "colorscale": [[0, "rgba(59,130,246,0.04)"], [1, "rgba(59,130,246,0.75)"]],
         "showscale": False,
         "xgap": 1,
         "ygap": 1,
     }
+
+
+def confusion_matrix(counts: np.ndarray, classes: Sequence[str], reference: str) -> Figure:
+    names = [escape(name) for name in classes]
+    shades = np.sqrt(counts / counts.sum(1, keepdims=True).clip(1))  # the root keeps rare mistakes visible
+    cells = heatmap(shades.tolist()) | {
+        "text": [[f"{count:,}" if count else "" for count in row] for row in counts.tolist()],
+        "hovertext": [[f"{reference} {truth}, guessed {guess}" for guess in names] for truth in names],
+        "hovertemplate": "%{hovertext}: %{text}<extra></extra>",
+    }
     rows = named_ticks(classes) | titled(reference) | {"autorange": "reversed", "showgrid": False}
     return {
-        "data": [heatmap],
+        "data": [cells],
         "layout": layout(named_ticks(classes) | titled("guessed"), rows, hovermode="closest"),
     }
 
 
-def learning_curve(labels: Values, ours: Values, baseline: Values, intervals: np.ndarray) -> Figure:
-    band = {
-        "type": "scatter",
-        "mode": "none",
-        "name": "95% interval",
-        "x": [*labels, *reversed(labels)],
-        "y": np.concatenate([intervals[:, 0], intervals[::-1, 1]]),
-        "fill": "toself",
-        "fillcolor": "rgba(59,130,246,0.15)",
-        "hoverinfo": "skip",
-        "showlegend": False,
-    }
-    traces = [band, *against_baseline("model", labels, ours, baseline)]
+def band(x: Values, intervals: Sequence[tuple[float, float]], shade: str) -> dict[str, Any]:
+    outline = {"x": [*x, *reversed(x)], "y": [low for low, _ in intervals] + [high for _, high in intervals[::-1]]}
+    look = {"fill": "toself", "fillcolor": shade, "hoverinfo": "skip", "showlegend": False}
+    return {"type": "scatter", "mode": "none", "name": "95% interval"} | outline | look
+
+
+def learning_curve(labels: Values, ours: Values, baseline: Values, intervals: list[tuple[float, float]]) -> Figure:
+    traces = [band(labels, intervals, "rgba(59,130,246,0.15)"), *against_baseline("model", labels, ours, baseline)]
     return {"data": traces, "layout": layout(titled("labels spent") | {"rangemode": "tozero"}, SHARES)}

@@ -1,4 +1,4 @@
-"""The Python API. The command line and the dashboard are thin fronts on the same functions."""
+"""Picks, predictions and labels."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sslcore import active
+from sslcore.api.opening import Data, Home, open_data, open_run
 from sslcore.data import sources
 from sslcore.data.dataset import UNLABELLED, Dataset
-from sslcore.data.splits import apply_budget, copies_across_split
+from sslcore.data.splits import apply_budget
 from sslcore.errors import UserError
 from sslcore.exchange.writers import Record, write_labels
 from sslcore.networks.classifier import Network
@@ -18,16 +19,11 @@ from sslcore.networks.inputs import Inputs
 from sslcore.progress import Progress, silent
 from sslcore.runs import models
 from sslcore.runs.assessment import Assessor
-from sslcore.runs.job import Job
 from sslcore.training.inference import infer, situation_of
 from sslcore.training.recipe import Settings
 from sslcore.training.trainer import require_labels
-from sslcore.workspace.home import Workspace
 from sslcore.workspace.project import Project
-from sslcore.workspace.run import Run, Status, find_run, run_ids
-
-Data = Project | str | Path
-Home = str | Path | None
+from sslcore.workspace.run import Run
 
 
 class Suggestion(NamedTuple):
@@ -51,69 +47,6 @@ class Exportable(list[Any]):
 
     def write(self, out: str | Path, format: str = "csv") -> None:
         write_labels(format, self.data, self.records, Path(out))
-
-
-def open_data(
-    data: Data,
-    *,
-    workspace: Home = None,
-    folder_classes: bool | None = None,
-    label_file: str | Path | None = None,
-    progress: Progress = silent,
-) -> Project:
-    """A built-in name, a folder, a zip or an .npz, with the labels that the workspace holds for it."""
-    if isinstance(data, Project):
-        return data
-    return Project(Workspace(workspace), data, folder_classes, label_file, progress)
-
-
-def inspect(data: Data, *, workspace: Home = None) -> dict[str, Any]:
-    """What was read, what was skipped and why."""
-    project = open_data(data, workspace=workspace)
-    annotations, file = project.annotations(), project.file_labels
-    read = annotations.data
-    return {
-        "images": len(read),
-        "classes": read.class_counts(),
-        "unlabelled": int((read.labels == UNLABELLED).sum()),
-        "skipped": [each._asdict() for each in read.skipped],
-        "test_size": len(read.test),
-        "excluded": int(annotations.excluded.sum()),
-        "copies_across_split": [{"test": test, "train": train} for test, train in copies_across_split(read)],
-        "labels_without_image": annotations.orphans,
-        "label_file_problems": [each._asdict() for each in file.problems] if file else [],
-    }
-
-
-def train(
-    data: Data,
-    *,
-    workspace: Home = None,
-    use_held_out: bool = False,
-    progress: Progress = silent,
-    **settings: Any,
-) -> Run:
-    """Train a method and its labels-only baseline, and save the run. `settings` are those of `Settings`."""
-    project = open_data(data, workspace=workspace, progress=progress)
-    return Job.new(project, Settings(**settings), use_held_out=use_held_out).execute(progress=progress)
-
-
-def resume(run: Run | str, *, workspace: Home = None, progress: Progress = silent) -> Run:
-    """Take a stopped, failed or interrupted run to its end. On a CPU it ends as an unbroken run would."""
-    saved = open_run(run, workspace)
-    if saved.status == Status.FINISHED:
-        return saved
-    return Job.resume(_project_of(saved, progress), saved).execute(progress=progress)
-
-
-def list_runs(workspace: Home = None) -> list[Run]:
-    """Newest first."""
-    home = Workspace(workspace)
-    return [find_run(home, run_id) for run_id in run_ids(home)]
-
-
-def open_run(run: Run | str, workspace: Home = None) -> Run:
-    return run if isinstance(run, Run) else find_run(Workspace(workspace), run)
 
 
 def pick(
@@ -221,21 +154,6 @@ def export_labels(
     records = label_records(project, guesses, run, progress, **settings)
     write_labels(format, project.data, records, Path(out))
     return {source: sum(each.source == source for each in records) for source in ("human", "model")}
-
-
-def refit(run: Run | str, *, workspace: Home = None, progress: Progress = silent) -> Run:
-    """Train a run's recipe again on every label, the held-out ones too. Nothing is left to score it on."""
-    saved = open_run(run, workspace)
-    return Job.new(_project_of(saved, progress), saved.recipe.settings(), use_held_out=True).execute(progress=progress)
-
-
-def export_model(run: Run | str, out: str | Path, *, workspace: Home = None) -> None:
-    """Write ONNX and safetensors, with class names and preprocessing, that work without sslcore."""
-    models.export_model(open_run(run, workspace), Path(out))
-
-
-def _project_of(run: Run, progress: Progress) -> Project:
-    return Project(run.workspace, run.source, run.folder_classes, run.label_file, progress)
 
 
 def _labels_seen_by(run: Run, data: Dataset) -> tuple[np.ndarray, list[str]]:

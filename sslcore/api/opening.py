@@ -1,0 +1,60 @@
+"""Opening data and saved runs."""
+
+from pathlib import Path
+from typing import Any
+
+from sslcore.data.dataset import UNLABELLED
+from sslcore.data.splits import copies_across_split
+from sslcore.progress import Progress, silent
+from sslcore.workspace.home import Workspace
+from sslcore.workspace.project import Project
+from sslcore.workspace.run import Run, find_run, run_ids
+
+Data = Project | str | Path
+Home = str | Path | None
+
+
+def open_data(
+    data: Data,
+    *,
+    workspace: Home = None,
+    folder_classes: bool | None = None,
+    label_file: str | Path | None = None,
+    progress: Progress = silent,
+) -> Project:
+    """A built-in name, a folder, a zip or an .npz, with the labels that the workspace holds for it."""
+    if isinstance(data, Project):
+        return data
+    return Project(Workspace(workspace), data, folder_classes, label_file, progress)
+
+
+def inspect(data: Data, *, workspace: Home = None) -> dict[str, Any]:
+    """What was read, what was skipped and why."""
+    project = open_data(data, workspace=workspace)
+    annotations, file = project.annotations(), project.file_labels
+    read = annotations.data
+    return {
+        "images": len(read),
+        "classes": read.class_counts(),
+        "unlabelled": int((read.labels == UNLABELLED).sum()),
+        "skipped": [each._asdict() for each in read.skipped],
+        "test_size": len(read.test),
+        "excluded": int(annotations.excluded.sum()),
+        "copies_across_split": [{"test": test, "train": train} for test, train in copies_across_split(read)],
+        "labels_without_image": annotations.orphans,
+        "label_file_problems": [each._asdict() for each in file.problems] if file else [],
+    }
+
+
+def list_runs(workspace: Home = None) -> list[Run]:
+    """Newest first."""
+    home = Workspace(workspace)
+    return [find_run(home, run_id) for run_id in run_ids(home)]
+
+
+def open_run(run: Run | str, workspace: Home = None) -> Run:
+    return run if isinstance(run, Run) else find_run(Workspace(workspace), run)
+
+
+def project_of(run: Run, progress: Progress) -> Project:
+    return Project(run.workspace, run.source, run.folder_classes, run.label_file, progress)

@@ -1,0 +1,44 @@
+"""Training a model, and taking it away."""
+
+from pathlib import Path
+from typing import Any
+
+from sslcore.api.opening import Data, Home, open_data, open_run, project_of
+from sslcore.progress import Progress, silent
+from sslcore.runs import models
+from sslcore.runs.job import Job
+from sslcore.studies.planning import split_options
+from sslcore.workspace.run import Run, Status
+
+
+def train(
+    data: Data,
+    *,
+    workspace: Home = None,
+    use_held_out: bool = False,
+    progress: Progress = silent,
+    **options: Any,
+) -> Run:
+    """Train a method and its baseline, and save the run. `options` are those of `Settings` and `Realism`."""
+    project = open_data(data, workspace=workspace, progress=progress)
+    settings, realism = split_options(options)
+    return Job.new(project, settings, use_held_out=use_held_out, realism=realism).execute(progress=progress)
+
+
+def resume(run: Run | str, *, workspace: Home = None, progress: Progress = silent) -> Run:
+    """Take a stopped, failed or interrupted run to its end. On a CPU it ends as an unbroken run would."""
+    saved = open_run(run, workspace)
+    if saved.status == Status.FINISHED:
+        return saved
+    return Job.resume(project_of(saved, progress), saved).execute(progress=progress)
+
+
+def refit(run: Run | str, *, workspace: Home = None, progress: Progress = silent) -> Run:
+    """Train a run's recipe again on every label, the held-out ones too. Nothing is left to score it on."""
+    saved = open_run(run, workspace)
+    return Job.new(project_of(saved, progress), saved.settings(), use_held_out=True).execute(progress=progress)
+
+
+def export_model(run: Run | str, out: str | Path, *, workspace: Home = None) -> None:
+    """Write ONNX and safetensors, with class names and preprocessing, that work without sslcore."""
+    models.export_model(open_run(run, workspace), Path(out))

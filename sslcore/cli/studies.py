@@ -1,0 +1,92 @@
+"""Comparing methods, racing strategies, and reporting on either."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import sslcore
+from sslcore.cli import common
+from sslcore.cli.common import common_options, given, progress, show, table
+from sslcore.data.typed import parse_counts
+from sslcore.errors import UserError
+
+if TYPE_CHECKING:
+    from sslcore.api.studies import Findings
+    from sslcore.workspace.project import Project
+
+
+def _listed(context: click.Context, option: click.Parameter, text: str | None) -> list[str] | None:
+    return None if text is None else [part.strip() for part in text.split(",") if part.strip()]
+
+
+def _counts(context: click.Context, option: click.Parameter, text: str) -> list[int]:
+    return parse_counts(text)
+
+
+study_options = common.options(
+    click.option("--budgets", required=True, callback=_counts, metavar="N,N", help="Numbers of labels."),
+    click.option("--seeds", type=int, default=3, show_default=True, help="How many, counted from 0."),
+    click.option("--ray", metavar="ADDRESS", help="Run the cells on a Ray cluster. `local` starts one here."),
+    common.training_options,
+    common.realism_options,
+    common.feature_options,
+    common_options,
+)
+
+
+@click.command()
+@common.data_argument
+@click.option(
+    "--methods",
+    required=True,
+    callback=_listed,
+    metavar="A,B",
+    help="Each may have settings, as in fixmatch:threshold=0.8. `transfer` fine-tunes a backbone on the labels alone.",
+)
+@click.option("--pretrain", callback=_listed, metavar="P,Q", help="Run each method after each task, or after `none`.")
+@common.source_option
+@study_options
+def compare(project: "Project", as_json: bool, **options: Any) -> None:
+    """Train methods and the labels-only baseline on the same splits. Run it again to go on after a stop."""
+    _show(sslcore.compare(project, progress=progress, **given(options)), as_json)
+
+
+@click.command()
+@common.data_argument
+@click.option("--strategies", required=True, callback=_listed, metavar="A,B", help="`random` is always added.")
+@click.option("--method", help="The learner. Default: auto.")
+@common.set_option
+@common.pretrain_option
+@study_options
+def simulate(project: "Project", as_json: bool, **options: Any) -> None:
+    """Race picking strategies from zero labels, with the known labels as the annotator. Budgets are running totals."""
+    _show(sslcore.simulate(project, progress=progress, **given(options)), as_json)
+
+
+def _show(found: "Findings", as_json: bool) -> None:
+    failed = [
+        (f"{each.name}, {each.budget} labels, seed {each.seed}", each.error) for each in found.results if each.error
+    ]
+    if len(failed) == len(found.results):
+        raise UserError(f"Every cell failed. The first: {failed[0][1]}")
+    common.warn("failed", failed)
+    rows = found.table()
+    cells = [["-" if cell is None else cell for cell in row.values()] for row in rows]
+    lines = [table([list(rows[0]), *cells]) if rows else "", "", *found.verdicts]
+    if found.record.backbone:
+        lines.append(f"This rests on the pretrained backbone {found.record.backbone}.")
+    show(as_json, list(found), "\n".join([*lines, f"For a report: sslcore report {found.record.id} --out report.html"]))
+
+
+@click.command()
+@click.argument("runs", nargs=-1, required=True)
+@click.option("--out", type=common.OUT, required=True, help="The HTML file to write.")
+@common_options
+def report(runs: tuple[str, ...], out: Path, as_json: bool) -> None:
+    """Write one HTML file about some RUNS, or about a comparison or race."""
+    sslcore.report(runs, out)
+    show(as_json, {"out": str(out)}, f"Wrote {out}.")
+
+
+COMMANDS = (compare, simulate, report)

@@ -1,0 +1,58 @@
+"""Where a model looked: class activation maps (Zhou et al. 2016), and the masks that follow from them."""
+
+import math
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from scipy import ndimage
+from torch import Tensor, nn
+
+from sslcore.errors import UserError
+from sslcore.networks.classifier import Standardise
+
+THRESHOLD = 0.3  # of a map's peak
+
+
+def class_activation(model: nn.Module, images: Tensor) -> tuple[Tensor, Tensor]:
+    """The logits, and what each position of the last feature map adds to the winning one.
+
+    That is activation times gradient, which under average pooling and a linear head is Zhou's map over the area.
+    """
+    last: list[Tensor] = []
+
+    def note(module: nn.Module, inputs: object, output: object) -> None:
+        is_computed = not isinstance(module, Standardise | nn.Identity)
+        if is_computed and isinstance(output, Tensor) and output.ndim in (3, 4) and min(output.shape[1:]) > 1:
+            last[:] = [output]
+
+    hooks = [module.register_forward_hook(note) for module in model.modules()]
+    try:
+        with torch.enable_grad():
+            logits = model(images.clone().requires_grad_())
+            if not last:
+                raise UserError("This model keeps no layout of the image. Train a CNN, or use a backbone.")
+            features, (slopes,) = last[0].float(), torch.autograd.grad(logits.amax(1).sum(), last)
+    finally:
+        for hook in hooks:
+            hook.remove()
+    if features.ndim == 3:  # a transformer's head reads one token, so its weights are applied to each patch instead
+        side = math.isqrt(features.shape[1])
+        maps = (features[:, -(side**2) :] * slopes.sum(1, keepdim=True)).sum(2).view(-1, side, side)
+    else:
+        is_channels_last = any(getattr(module, "output_fmt", None) == "NHWC" for module in model.modules())
+        maps = (features * slopes).sum(3 if is_channels_last else 1)
+    return logits.detach(), maps.detach()
+
+
+def heat_of(maps: Tensor, side: int) -> np.ndarray:
+    """At the image's size, from 0 at the typical position to 1 at the peak."""
+    heat = F.interpolate(maps[:, None].float(), (side, side), mode="bilinear")[:, 0]
+    heat = (heat - heat.flatten(1).quantile(0.25, 1)[:, None, None]).clamp_min(0)
+    return (heat / heat.amax((1, 2), keepdim=True).clamp_min(1e-12)).cpu().numpy()
+
+
+def mask_of(heat: np.ndarray) -> np.ndarray:
+    """The connected region above the threshold that holds the most heat."""
+    regions, count = ndimage.label(heat >= THRESHOLD * heat.max())
+    return regions == 1 + np.argmax(ndimage.sum_labels(heat, regions, range(1, count + 1)))

@@ -1,0 +1,1 @@
+"""Plotly figures as plain data, for the dashboard and the report alike."""

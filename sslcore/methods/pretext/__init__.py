@@ -1,0 +1,1 @@
+"""Tasks that train an encoder with no label at all."""

@@ -1,0 +1,105 @@
+"""One HTML file that holds a result and opens anywhere, with no network."""
+
+import base64
+import io
+import platform
+from importlib import metadata, resources
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from sslcore.data.dataset import UNLABELLED, Dataset
+from sslcore.errors import UserError
+from sslcore.exchange.layouts import as_csv
+from sslcore.figures.encoding import to_json
+from sslcore.figures.map import MapOptions, map_figure
+from sslcore.figures.palette import class_colour
+from sslcore.figures.studies import study_figures
+from sslcore.geometry.umap_process import UMAP
+from sslcore.reporting.subject import Subject
+from sslcore.runs.replay import Replay
+from sslcore.studies.verdicts import Table, findings, savings_table, summary_table
+from sslcore.workspace.run import Run
+
+PACKAGES = ("sslcore", "torch", "timm", "numpy", "scikit-learn", "umap-learn")
+MOST_MOMENTS, MOST_PICTURES, PICTURE_SIDE = 16, 20, 128
+
+
+def render(subject: Subject, data: Dataset | None) -> str:
+    """`data` gives the pictures, and may be gone."""
+    results, is_race = subject.results, subject.is_race
+    tables = {"Results": summary_table(results, is_race), "Labels saved": savings_table(results) if is_race else []}
+    tables["Failures"] = [
+        {"Name": r.name, "Labels": r.budget, "Seed": r.seed, "Why": r.error} for r in results if r.error
+    ]
+    UMAP.is_ready(wait=bool(subject.shown))
+    page = jinja2.Template(_text("sslcore.reporting", "page.html"), autoescape=True, trim_blocks=True)
+    return page.render(
+        subject=subject,
+        name=Path(subject.source).name,
+        findings=findings(results, is_race),
+        figures={title: to_json(each, 13) for title, each in study_figures(results, subject.classes, is_race).items()},
+        tables={title: (rows, _uri("text/csv", table_as_csv(rows))) for title, rows in tables.items() if rows},
+        films={title: _film(run, data) for title, run in subject.shown.items()},
+        galleries=_galleries(*next(iter(subject.shown.items())), data) if subject.shown and data else {},
+        versions={"python": platform.python_version()} | {name: metadata.version(name) for name in PACKAGES},
+        plotly=_text("plotly", "package_data/plotly.min.js"),
+    )
+
+
+def table_as_csv(rows: Table) -> bytes:
+    return as_csv([list(rows[0]), *(list(row.values()) for row in rows)])
+
+
+def _film(run: Run, data: Dataset | None) -> list[dict[str, str]]:
+    frames, readings, moments = list(Replay(run, data).film()), {each.step: each for each in run.history}, []
+    for turn in np.unique(np.linspace(0, len(frames) - 1, MOST_MOMENTS).round().astype(int)):
+        frame, reading = frames[turn], readings[frames[turn].step]
+        figure = map_figure(frame, run.classes, frame.labels, MapOptions())
+        figure["layout"]["dragmode"], figure["config"] = "pan", {"responsive": True}
+        for trace in figure["data"]:
+            trace["type"] = "scatter"  # not every reader's browser has WebGL
+        caption = reading.moment
+        if reading.accuracy is not None and reading.baseline_accuracy is not None:
+            caption += f": {reading.accuracy:.1%}, against {reading.baseline_accuracy:.1%} from labels only"
+        moments.append({"figure": to_json(figure), "caption": caption})
+    return moments
+
+
+def _galleries(title: str, run: Run, data: Dataset) -> dict[str, list[dict[str, Any]]]:
+    if data.is_vectors:
+        return {}
+    outcome, rows = run.outcome(), {digest: row for row, digest in enumerate(data.digests)}
+
+    def tile(point: int, caption: str, label: int) -> dict[str, Any] | None:
+        try:
+            picture, content = data.picture(rows[outcome.digests[point]], PICTURE_SIDE), io.BytesIO()
+        except (KeyError, UserError):  # deleted or changed since
+            return None
+        picture.thumbnail((PICTURE_SIDE, PICTURE_SIDE))
+        picture.save(content, "jpeg", quality=90)
+        return {"uri": _uri("image/jpeg", content.getvalue()), "caption": caption, "colour": class_colour(label)}
+
+    names, guesses = run.classes, outcome.predictions
+    given, others = (np.flatnonzero(mask) for mask in (outcome.labels != UNLABELLED, outcome.unlabelled))
+    given = given[np.argsort(outcome.labels[given], kind="stable")][:: -(-len(given) // MOST_PICTURES)]
+    drawn = np.random.default_rng(0).permutation(others)[:MOST_PICTURES]
+    wrong = outcome.confident_mistakes()[:MOST_PICTURES] if outcome.has_truth else []
+    found = {
+        "Some of the labelled images": [tile(n, names[outcome.labels[n]], outcome.labels[n]) for n in given],
+        f"Guesses for random unlabelled images ({title})": [tile(n, names[guesses[n]], guesses[n]) for n in drawn],
+        "Its most confident mistakes": [
+            tile(n, f"{names[guesses[n]]}, but is {names[outcome.truth[n]]}", guesses[n]) for n in wrong
+        ],
+    }
+    return {heading: shown for heading, tiles in found.items() if (shown := list(filter(None, tiles)))}
+
+
+def _uri(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _text(package: str, name: str) -> str:
+    return (resources.files(package) / name).read_text(encoding="utf-8")

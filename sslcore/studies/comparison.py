@@ -1,0 +1,173 @@
+"""Methods against each other and the baseline, over budgets and seeds. Each cell is an ordinary saved run."""
+
+import contextlib
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from sslcore.data.realism import Realism
+from sslcore.diagnostics.quality import accuracy
+from sslcore.errors import UserError
+from sslcore.files import staged
+from sslcore.methods import BASELINE
+from sslcore.networks.devices import choose_device
+from sslcore.progress import Progress, Stopped
+from sslcore.runs.job import Job
+from sslcore.runs.setup import reveal_budget, training_data
+from sslcore.studies.contenders import contenders
+from sslcore.studies.execution import Work
+from sslcore.studies.pace import Pace
+from sslcore.studies.records import CEILING, Cell, Result
+from sslcore.studies.study import Study, identity, known_labels, work_key
+from sslcore.training.material import Material
+from sslcore.training.pretraining import pretrained
+from sslcore.training.recipe import Settings, plan
+from sslcore.workspace.project import Project
+from sslcore.workspace.run import Run, Status, take_ownership
+
+Files = dict[str, bytes]  # of a run's folder
+WEIGHTS = "backbone-weights"
+
+
+class Comparison(Study):
+    kind = "compare"
+
+    def __init__(
+        self,
+        project: Project,
+        methods: Sequence[str],
+        budgets: Sequence[int],
+        seeds: int,
+        settings: Settings,
+        realism: Realism,
+        pretrain: Sequence[str] = (),
+    ) -> None:
+        super().__init__(project, budgets, seeds, realism)
+        if settings.params:
+            raise UserError("In a comparison, parameters belong to one method: write fixmatch:threshold=0.8.")
+        entries, cells = contenders(methods, pretrain, settings), []
+        self._settings: dict[Cell, Settings] = {}
+        self._pace = Pace(project.workspace)
+        data = training_data(project, replace(settings, method=BASELINE), realism)
+        self._recipes = {name: plan(entry, data) for name, entry in entries.items()}
+        if any(recipe.learner.learns_from_bags for recipe in self._recipes.values()):
+            raise UserError(
+                "mil is scored by groups and the others by images. Run it with `train`, beside its baseline."
+            )
+        reveal_budget(data, replace(settings, budget=self.budgets[0]), realism)
+        reveal_budget(data, replace(settings, budget=self.budgets[-1]), realism)
+        first = next(iter(entries))
+        entries[CEILING], self._recipes[CEILING], seen = entries[first], self._recipes[first], identity(data)
+        grid = [(n, b, s) for s in range(seeds) for b in self.budgets for n in entries if n != CEILING]
+        for name, budget, seed in [*grid, (CEILING, known_labels(data), 0)]:
+            key = work_key(replace(self._recipes[name], seed=seed), seen, budget, self._realism_of(name))
+            cells.append(Cell(key, name, budget, seed))
+            self._settings[cells[-1]] = replace(entries[name], budget=budget, seed=seed)
+        request = {"methods": list(methods), "pretrain": list(pretrain) or None}
+        self.describe(cells, request, settings, self._recipes.values())
+
+    def waves(self) -> list[list[Cell]]:
+        """Baselines come first, so that the others need not train their own."""
+        cells = self.record.cells
+        return [[cell for cell in cells if (self._baseline_of(cell) == cell) == wave] for wave in (True, False)]
+
+    def cell_seconds(self, cell: Cell) -> float:
+        return self._pace.seconds(self._recipes[cell.name], len(self.project.data.pool))
+
+    def prepare(self, cell: Cell, progress: Progress) -> Work:
+        settings, realism, cache = self._settings[cell], self._realism_of(cell.name), self.project.workspace.cache
+        data = training_data(self.project, settings, realism)
+        recipe = pretrained(plan(settings, data), data, cache, progress)
+        material = self.material(data, recipe, progress)
+        earlier = self._run_of(cell)
+        job = Job.resume(self.project, earlier) if earlier else Job.new(self.project, settings, realism=realism)
+        run, job.material, baseline = job.run, material, self._run_of(self._baseline_of(cell))
+        run.in_study = True
+        if not earlier and baseline and baseline.status == Status.FINISHED:
+            run.shared_baseline = [(each.step / baseline.recipe.steps, each.accuracy) for each in baseline.history]
+        run.save()
+        self.record.store(cell, [Result(cell.name, cell.budget, cell.seed, run=run.id)])  # to go on from, if cut off
+
+        def here(progress: Progress) -> list[Result]:
+            def watch(activity: str, done: int, total: int) -> None:
+                try:
+                    progress(activity, done, total)
+                except Stopped:
+                    job.stop()  # which leaves a checkpoint
+
+            with contextlib.suppress(UserError):  # the run records why
+                job.execute(progress=watch)
+            if run.status == Status.STOPPED:
+                raise Stopped
+            return [result_of(run, cell.name)]
+
+        def pack() -> tuple[Any, Any]:
+            job.pretrain()
+            backbone, files = run.recipe.architecture.backbone, _read(run.folder)
+            if backbone and backbone.weights and run.recipe.mode == "finetune":
+                files[WEIGHTS + Path(backbone.weights).suffix] = Path(backbone.weights).read_bytes()
+            return partial(_train_elsewhere, files, settings.device), unpack
+
+        def unpack(files: Files) -> list[Result]:
+            _write(run.folder, files)
+            return [result_of(Run.load(run.folder), cell.name)]
+
+        return Work(recipe, material, here, pack, job.lock.release)
+
+    def _realism_of(self, name: str) -> Realism:
+        return replace(self.realism, wrong_labels=0.0, validation=0) if name == CEILING else self.realism
+
+    def _baseline_of(self, cell: Cell) -> Cell:
+        own = self._settings[cell]
+        wanted = own if own.method == BASELINE else replace(own, method=BASELINE, params={})
+        return cell if own == wanted else next(each for each, other in self._settings.items() if other == wanted)
+
+    def _run_of(self, cell: Cell) -> Run | None:
+        folders = [self.project.workspace.runs / each.run for each in self.record.results_of(cell) if each.run]
+        return Run.load(folders[0]) if folders and (folders[0] / "run.json").exists() else None
+
+
+def result_of(run: Run, name: str) -> Result:
+    result = Result(name, run.budget, run.recipe.seed, run=run.id, error=run.error)
+    if not run.has_model:
+        return result
+    validation = run.realism.get("validation") and accuracy(run.outcome().predictions, run.pool().validation)
+    return replace(
+        result,
+        accuracy=run.accuracy,
+        class_accuracy=run.history[-1].class_accuracy,
+        seconds=run.train_seconds,
+        uses_pool=run.recipe.method != BASELINE,
+        validation_accuracy=validation,
+    )
+
+
+def _train_elsewhere(files: Files, device: str | None, material: Material) -> Files:
+    with tempfile.TemporaryDirectory() as home:
+        folder = Path(home, "runs", "cell")
+        _write(folder, files)
+        run, chosen = Run.load(folder), choose_device(device)
+        recipe, run.recipe = run.recipe, replace(run.recipe, device=str(chosen))
+        for weights in folder.glob(f"{WEIGHTS}*"):
+            run.recipe = run.recipe.with_weights(weights)
+        job = Job(run, None, take_ownership(folder))
+        job.material = material.to(chosen)
+        with contextlib.suppress(UserError):
+            job.execute()
+        run.recipe = replace(recipe, device=str(chosen))
+        run.save()
+        return {name: content for name, content in _read(folder).items() if not name.startswith(WEIGHTS)}
+
+
+def _read(folder: Path) -> Files:
+    files = (file for file in folder.rglob("*") if file.is_file() and not file.name.endswith("lock"))
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
+
+
+def _write(folder: Path, files: Files) -> None:
+    for name in sorted(files, key=lambda name: name == "run.json"):  # which vouches for the rest, so comes last
+        with staged(folder / name) as partial_file:
+            partial_file.write_bytes(files[name])

@@ -1,0 +1,35 @@
+"""How long a recipe will take, judged by the runs that this workspace has seen."""
+
+import statistics
+from functools import cached_property
+
+from sslcore.training.recipe import Recipe
+from sslcore.workspace.home import Workspace
+from sslcore.workspace.run import Run, Status, run_ids
+
+MOST_CONSULTED = 60
+# First guesses, from two ordinary cores: seconds per step by network, and for a solver per pool image.
+STEP_SECONDS = {"linear": 0.003, "mlp": 0.005, "cnn": 0.02, "cnn-pooled": 0.05, "wrn-28-2": 0.8, "backbone": 1.0}
+SOLVER_SECONDS, SAVING_SECONDS = 1e-4, 0.4
+
+
+class Pace:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    @cached_property
+    def _runs(self) -> list[Run]:
+        runs = (Run.load(self._workspace.runs / name) for name in run_ids(self._workspace)[:MOST_CONSULTED])
+        return [run for run in runs if run.status == Status.FINISHED]
+
+    def seconds(self, recipe: Recipe, pool_size: int) -> float:
+        if not recipe.learner.gradient_trained:
+            return SAVING_SECONDS + SOLVER_SECONDS * pool_size
+        alike = [
+            run.train_seconds / run.recipe.steps
+            for run in self._runs
+            if (run.recipe.architecture, run.recipe.device) == (recipe.architecture, recipe.device)
+            and run.recipe.learner.gradient_trained
+        ]
+        guess = STEP_SECONDS.get("cnn-pooled" if recipe.pretrain else recipe.architecture.network, 0.05)
+        return SAVING_SECONDS + recipe.steps * (statistics.median(alike) if alike else guess)
