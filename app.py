@@ -8,6 +8,9 @@ PAGES = (
     ("pages/train.py", "Train", ":material/play_circle:"),
     ("pages/pseudo_labels.py", "Pseudo-labels", ":material/fact_check:"),
     ("pages/annotate.py", "Annotate", ":material/edit_note:"),
+    ("pages/compare.py", "Compare", ":material/leaderboard:"),
+    ("pages/playground.py", "Playground", ":material/bubble_chart:"),
+    ("pages/present.py", "Present", ":material/co_present:"),
     ("pages/data.py", "Data", ":material/photo_library:"),
 )
 

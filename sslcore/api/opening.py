@@ -56,5 +56,5 @@ def open_run(run: Run | str, workspace: Home = None) -> Run:
     return run if isinstance(run, Run) else find_run(Workspace(workspace), run)
 
 
-def project_of(run: Run, progress: Progress) -> Project:
+def project_of(run: Run, progress: Progress = silent) -> Project:
     return Project(run.workspace, run.source, run.folder_classes, run.label_file, progress)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from sslcore.errors import UserError
 from sslcore.networks.classifier import Standardise
 
-THRESHOLD = 0.3  # of a map's peak
+THRESHOLD = 0.2  # of a map's peak
 
 
 def class_activation(model: nn.Module, images: Tensor) -> tuple[Tensor, Tensor]:
@@ -45,9 +45,14 @@ def class_activation(model: nn.Module, images: Tensor) -> tuple[Tensor, Tensor]:
     return logits.detach(), maps.detach()
 
 
-def heat_of(maps: Tensor, side: int) -> np.ndarray:
+def heat_of(maps: Tensor, side: int, model: nn.Module) -> np.ndarray:
     """At the image's size, from 0 at the typical position to 1 at the peak."""
-    heat = F.interpolate(maps[:, None].float(), (side, side), mode="bilinear")[:, 0]
+    # A padded, strided convolution is centred on the first pixel of its cell; a patch, on the middle.
+    is_padded = any(next(layer for layer in model.modules() if isinstance(layer, nn.Conv2d)).padding)
+    shift = (1 / maps.shape[-1] - 1 / side) * is_padded
+    moves = maps.new_tensor([[1, 0, shift], [0, 1, shift]]).expand(len(maps), 2, 3)
+    grid = F.affine_grid(moves, [len(maps), 1, side, side], align_corners=False)
+    heat = F.grid_sample(maps[:, None], grid, padding_mode="border", align_corners=False)[:, 0]
     heat = (heat - heat.flatten(1).quantile(0.25, 1)[:, None, None]).clamp_min(0)
     return (heat / heat.amax((1, 2), keepdim=True).clamp_min(1e-12)).cpu().numpy()
 

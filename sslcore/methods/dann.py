@@ -5,10 +5,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from sslcore.methods.parts.averages import untracked
 from sslcore.methods.parts.base import Card, Task
 from sslcore.methods.parts.descent import Batch, Losses, SemiParams, unlabelled_param
 from sslcore.methods.parts.domains import Adapting
-from sslcore.methods.parts.params import weight_param
+from sslcore.methods.parts.params import param, weight_param
 
 
 class DANN(Adapting):
@@ -26,7 +27,8 @@ class DANN(Adapting):
 
     @dataclass(frozen=True)
     class Params(SemiParams):
-        unlabelled_batch: int = unlabelled_param(16)
+        batch_size: int = param(32, (2, 4096), "Labelled images per step.", finetune=8)
+        unlabelled_batch: int = unlabelled_param(32)
         weight: float = weight_param(1.0)
 
     def __init__(self, task: Task, params: Params) -> None:
@@ -35,13 +37,16 @@ class DANN(Adapting):
 
     def loss(self, batch: Batch) -> Losses:
         count = len(batch.labelled)
-        embeddings = self.network.embed(self.views.strong(torch.cat([batch.labelled, batch.unlabelled])))
+        # Each domain is normalised by its own batch, and only the target's statistics are kept.
+        with untracked(self.network):
+            from_source = self.network.embed(self.views.strong(batch.labelled))
+        embeddings = torch.cat([from_source, self.network.embed(self.views.strong(batch.unlabelled))])
         strength = self.params.weight * (2 / (1 + math.exp(-10 * self.progress)) - 1)
         verdicts = self.critic(reversed_gradient(embeddings, strength))[:, 0]
         source, target = verdicts[:count], verdicts[count:]
         self.shown["Domains told apart"] = ((source > 0).float().mean() + (target < 0).float().mean()) / 2
         return {
-            "labelled": F.cross_entropy(self.network.head(embeddings[:count]), batch.targets),
+            "labelled": F.cross_entropy(self.network.head(from_source), batch.targets),
             "unlabelled": (F.softplus(-source).mean() + F.softplus(target).mean()) / 2,
         }
 

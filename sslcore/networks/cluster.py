@@ -25,7 +25,7 @@ class Cluster:
             import ray
         except ImportError:
             raise UserError("Ray is not installed. Install it with: pip install 'sslcore[ray]'") from None
-        self._ray = ray
+        self._ray: Any = ray
         if Cluster._address not in (None, address):
             ray.shutdown()
         if not ray.is_initialized():

@@ -86,10 +86,12 @@ def _galleries(title: str, run: Run, data: Dataset) -> dict[str, list[dict[str, 
     given, others = (np.flatnonzero(mask) for mask in (outcome.labels != UNLABELLED, outcome.unlabelled))
     given = given[np.argsort(outcome.labels[given], kind="stable")][:: -(-len(given) // MOST_PICTURES)]
     drawn = np.random.default_rng(0).permutation(others)[:MOST_PICTURES]
-    wrong = outcome.confident_mistakes()[:MOST_PICTURES] if outcome.has_truth else []
+    wrong = outcome.confident_mistakes()[: MOST_PICTURES * outcome.has_truth]
     found = {
-        "Some of the labelled images": [tile(n, names[outcome.labels[n]], outcome.labels[n]) for n in given],
-        f"Guesses for random unlabelled images ({title})": [tile(n, names[guesses[n]], guesses[n]) for n in drawn],
+        "Some of the labelled images": [tile(n, names[outcome.labels[n]], outcome.labels[n]) for n in given.tolist()],
+        f"Guesses for random unlabelled images ({title})": [
+            tile(n, names[guesses[n]], guesses[n]) for n in drawn.tolist()
+        ],
         "Its most confident mistakes": [
             tile(n, f"{names[guesses[n]]}, but is {names[outcome.truth[n]]}", guesses[n]) for n in wrong
         ],

@@ -37,7 +37,7 @@ class Explainer:
         channels, side, _ = self._run.recipe.architecture.shape
         pixels = torch.from_numpy(np.stack([fit(picture, side, channels) for picture in pictures]))
         logits, maps = class_activation(self._model, pixels.permute(0, 3, 1, 2) / 255)
-        for picture, scores, heat in zip(pictures, logits.softmax(1), heat_of(maps, side), strict=True):
+        for picture, scores, heat in zip(pictures, logits.softmax(1), heat_of(maps, side, self._model), strict=True):
             mask = _placed(mask_of(heat), picture).point(lambda value: 255 * (value >= 128))
             box = mask.getbbox() or (0, 0, *picture.size)
             yield Explanation(

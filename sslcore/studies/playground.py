@@ -87,6 +87,10 @@ def labels_near(data: Dataset, spots: list[tuple[float, float]]) -> set[int]:
     return {int(np.square(data.array[data.pool] - spot).sum(1).argmin()) for spot in spots}
 
 
+def one_label_each(data: Dataset) -> set[int]:
+    return set(np.unique(data.labels[data.pool], return_index=True)[1].tolist())
+
+
 class Sandbox:
     """Trains a method and its baseline in a thread of its own, from the moment that it is made."""
 

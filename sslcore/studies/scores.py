@@ -36,7 +36,8 @@ class Scores:
         self.ceiling: float | None = next((getattr(each, figure) for each in scored if each.name == CEILING), None)
         self._values = {(r.name, r.budget, r.seed): getattr(r, figure) for r in scored if r.name != CEILING}
         self.names = list(dict.fromkeys(name for name, _, _ in self._values))
-        self.budgets, self.seeds = (sorted({key[part] for key in self._values}) for part in (1, 2))
+        self.budgets = sorted({budget for _, budget, _ in self._values})
+        self.seeds = sorted({seed for _, _, seed in self._values})
 
     def at(self, name: str, budget: int) -> Estimate | None:
         return Estimate.of([self._values[key] for seed in self.seeds if (key := (name, budget, seed)) in self._values])

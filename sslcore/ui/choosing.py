@@ -9,6 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from sslcore.data.builtin import BUILT_IN
 from sslcore.data.sources import locate
+from sslcore.ui import address
 from sslcore.ui.library import library
 from sslcore.ui.text import mistakes_shown
 from sslcore.workspace.project import Project
@@ -20,6 +21,8 @@ def chosen_source() -> str:
     if "source" not in st.session_state:
         recent = library().recent()
         st.session_state.source = recent[0] if recent else FIRST_DATA
+        if linked := address.recall("data"):
+            choose_source(linked)
     return st.session_state.source
 
 
@@ -34,6 +37,7 @@ def data_bar() -> tuple[DeltaGenerator, Project | None]:
     bar = st.container(horizontal=True, vertical_alignment="bottom")
     with bar:
         _data_select()
+    address.publish("data", chosen_source())
     with st.container():
         return bar, chosen_project()
 

@@ -10,9 +10,11 @@ import streamlit as st
 
 from sslcore import api
 from sslcore.api.labelling import guess_records, label_records, pick_records
+from sslcore.api.studies import report_page
 from sslcore.data.dataset import UNLABELLED
 from sslcore.exchange.matching import Problem
 from sslcore.exchange.writers import FORMATS, Record, as_download, download_name
+from sslcore.reporting.subject import Subject
 from sslcore.runs.annotator import Annotator
 from sslcore.runs.assessment import quick_settings
 from sslcore.runs.job import Job
@@ -73,6 +75,17 @@ def label_export(annotator: Annotator) -> None:
         download_name(format, f"{project.name}-labels"),
         icon=":material/download:",
         on_click="ignore",
+    )
+
+
+def report_download(subject: Callable[[], Subject]) -> None:
+    st.download_button(
+        "Report",
+        lambda: report_page(subject()),
+        "report.html",
+        icon=":material/download:",
+        on_click="ignore",
+        help="One web page with the verdict, charts, maps and settings. It opens without sslcore or a network.",
     )
 
 

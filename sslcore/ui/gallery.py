@@ -1,6 +1,6 @@
 """Rows of thumbnails."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
 from typing import NamedTuple
 
@@ -37,6 +37,15 @@ def gallery(album: Album, tiles: Iterable[Tile], style: str = "tiles") -> None:
             f'<figure style="--class:{class_colour(label)}" title="{escape(caption)}">{picture}{words}</figure>'
         )
     st.html(f'<div class="ssl-gallery ssl-{style}">{"".join(figures)}</div>')
+
+
+def class_legend(classes: Sequence[str], counts: Sequence[int] = ()) -> None:
+    figures = [f" <b>{count:,}</b>" for count in counts] or [""] * len(classes)
+    chips = (
+        f'<span style="--class:{class_colour(label)}">{escape(name)}{figure}</span>'
+        for label, (name, figure) in enumerate(zip(classes, figures, strict=True))
+    )
+    st.html(f'<div class="ssl-classes">{"".join(chips)}</div>')
 
 
 def selection_gallery(frame: Frame, classes: list[str], album: Album, key: str) -> bool:

@@ -23,7 +23,8 @@ def describe_map(frame: Frame, pool_size: int) -> str:
     shown = counted(len(frame.rows), "image")
     extent = f"all {shown}" if len(frame.rows) == pool_size else f"a fixed sample of {shown} out of {pool_size:,}"
     if frame.layout.kind == "exact":
-        return f"The data itself: {extent.replace('image', 'point')}, with the model's exact boundary."
+        kind = "approximate" if frame.surface and frame.surface.agreement else "exact"
+        return f"The data itself: {extent.replace('image', 'point')}, with the model's {kind} boundary."
     words = f"{frame.layout.kind} of {extent}" + ", while UMAP starts up" * frame.layout.awaits_umap + "."
     words += " Diamonds have a label."
     if frame.surface and frame.surface.agreement is not None:

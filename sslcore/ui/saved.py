@@ -1,13 +1,19 @@
 """Saved runs as the pages read them. Files are parsed again only when they change."""
 
+import contextlib
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+import streamlit as st
+
 from sslcore.data.cache import file_stamp
 from sslcore.diagnostics.review import Outcome
+from sslcore.errors import UserError
 from sslcore.methods import find_method
+from sslcore.runs.setup import data_of
+from sslcore.ui import address
 from sslcore.ui.library import Album, library
 from sslcore.ui.text import counted, percent
 from sslcore.workspace.frames import Frame
@@ -24,9 +30,18 @@ def load_run(run_id: str) -> Run:
 
 
 def runs_of(project: Project) -> list[Run]:
-    """Newest first. Runs from before the data was moved count too."""
+    """Newest first. Runs from before the data was moved count too; a study's only if the tab is on one."""
+    if linked := address.recall("run"):
+        st.session_state.run = linked
     places = {project.source, *project.history.earlier_sources()}
-    return [run for run in map(load_run, run_ids(library().workspace)) if run.source in places]
+    runs = (run for run in map(load_run, run_ids(library().workspace)) if run.source in places)
+    return [run for run in runs if not run.in_study or run.id == st.session_state.get("run")]
+
+
+def with_frames(run: Run, project: Project) -> None:
+    """Have any frames drawn that a run lacks."""
+    if run.has_model and ((last := load_frame(run, run.history[-1].step)) is None or last.layout.awaits_umap):
+        library().worker.complete_map(run, project.raw)
 
 
 def describe_run(run: Run) -> str:
@@ -45,8 +60,12 @@ def load_frame(run: Run, step: int) -> Frame | None:
 
 @lru_cache(maxsize=4)
 def pool_and_album(folder: Path, project: Project) -> tuple[Pool, Album]:
-    pool = Run.load(folder).pool()
-    return pool, library().album(project.raw, pool.digests, pool.paths)
+    run = Run.load(folder)
+    pool, data = run.pool(), project.raw
+    if run.source_domain:
+        with contextlib.suppress(UserError):  # if the source is gone, only its pictures are
+            data = data_of(run, project)
+    return pool, library().album(data, pool.digests, pool.paths)
 
 
 def outcome_of(run: Run) -> Outcome:

@@ -25,12 +25,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def duration(seconds: float) -> str:
+    return f"about {seconds / 60:.0f} min" if seconds > 90 else f"about {seconds:.0f} s"
+
+
 def show_activity(activity: Activity, suffix: str = "") -> None:
     words = [activity.name]
     if activity.total > 1:
         words.append(f"{activity.done:,} of {activity.total:,}")
     if (left := activity.seconds_left) is not None:
-        words.append(f"about {left / 60:.0f} min left" if left > 90 else f"about {left:.0f} s left")
+        words.append(f"{duration(left)} left")
     st.progress(min(activity.done / max(activity.total, 1), 1.0), " · ".join(filter(None, [*words, suffix])))
 
 

@@ -25,11 +25,15 @@ class Autoencoder(Pretext):
         super().__init__(task, params)
         self.decoder = head(self.network.width, task.pool.sample(1).numel(), hidden=512)
 
+    @property
+    def stem(self) -> Any:
+        return self.network.stem
+
     def loss(self, batch: Batch) -> Losses:
-        clean, stem = batch.unlabelled, self.network.stem
+        clean = batch.unlabelled
         redrawn = self.decoder(self.network.embed(self.corrupt(clean))).view(clean.shape)
-        self.show_images("Redrawn images", redrawn * stem.scale + stem.mean)
-        return {"pretext": F.mse_loss(redrawn, stem(clean))}
+        self.show_images("Redrawn images", redrawn * self.stem.scale + self.stem.mean)
+        return {"pretext": F.mse_loss(redrawn, self.stem(clean))}
 
     def corrupt(self, images: Tensor) -> Tensor:
-        return images + NOISE * self.network.stem.scale * self.random.normal(*images.shape)
+        return images + NOISE * self.stem.scale * self.random.normal(*images.shape)

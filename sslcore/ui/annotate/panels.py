@@ -1,27 +1,21 @@
 """Beside the labelling: the classes, how good the model is, and where strategies agree."""
 
-from html import escape
-
 import numpy as np
 import streamlit as st
 
 from sslcore.diagnostics.quality import wilson_interval
 from sslcore.figures import charts
-from sslcore.figures.palette import class_colour
 from sslcore.runs.annotator import State, compared_with
 from sslcore.runs.assessment import Score
 from sslcore.ui.changes import change, undo_button
+from sslcore.ui.gallery import class_legend
 from sslcore.ui.plot import plot
 from sslcore.ui.text import counted, percent, plain
 from sslcore.workspace.project import Project
 
 
 def class_counts(project: Project) -> None:
-    chips = (
-        f'<span style="--class:{class_colour(label)}">{escape(name)} <b>{count:,}</b></span>'
-        for label, (name, count) in enumerate(project.data.class_counts().items())
-    )
-    st.html(f'<div class="ssl-classes">{"".join(chips)}</div>')
+    class_legend(project.data.classes, list(project.data.class_counts().values()))
 
 
 def class_editor(project: Project) -> None:

@@ -5,11 +5,11 @@ from typing import Any
 import streamlit as st
 
 from sslcore.data.dataset import UNLABELLED, Dataset
-from sslcore.methods import find_method
+from sslcore.methods import PRETEXTS, find_method, find_pretext
 from sslcore.methods.parts.params import MODES, Param
 from sslcore.networks.backbones import DEFAULT_BACKBONE
 from sslcore.runs.job import Job
-from sslcore.training.recipe import Settings, default_mode, plan
+from sslcore.training.recipe import PRETRAIN_STEPS, Settings, default_mode, plan
 from sslcore.ui.choosing import chosen_project, data_bar
 from sslcore.ui.library import library
 from sslcore.ui.text import mistakes_shown
@@ -65,8 +65,8 @@ def _budget_input(project: Project) -> int | None:
     )
 
 
-def _advanced(data: Dataset, method: str, scope: str) -> dict[str, Any]:
-    mode = st.segmented_control(
+def mode_input(data: Dataset, scope: str) -> str:
+    return st.segmented_control(
         "Mode",
         MODES,
         default=default_mode(data),
@@ -76,8 +76,25 @@ def _advanced(data: Dataset, method: str, scope: str) -> dict[str, Any]:
         help="Train a small network from random weights, a head on a pretrained backbone's features, "
         "or the backbone itself.",
     )
-    assert mode is not None
+
+
+def _advanced(data: Dataset, method: str, scope: str) -> dict[str, Any]:
+    mode = mode_input(data, scope)
     chosen: dict[str, Any] = {"mode": mode}
+    with st.container(horizontal=True, width=520):
+        if not data.is_vectors:
+            chosen["pretrain"] = st.selectbox(
+                "Pretrain on the pool",
+                PRETEXTS,
+                None,
+                lambda name: find_pretext(name).card.title,
+                placeholder="No",
+                key=f"pretrain-{scope}",
+                help="First train a small encoder with no labels at all. It takes the place of a downloaded backbone.",
+                width=248,
+            )
+        about = "A built-in name or a path: labelled images of the same classes in another style."
+        chosen["source"] = st.text_input("Source domain", placeholder="None", help=about, width=248).strip() or None
     learner = find_method(method).variant(mode, data.is_vectors)
     with st.container(horizontal=True, width=520):
         chosen["seed"] = st.number_input("Seed", 0, value=0, width=160)
@@ -86,7 +103,9 @@ def _advanced(data: Dataset, method: str, scope: str) -> dict[str, Any]:
             chosen["strength"] = st.slider("Augmentation strength", 0.0, 1.0, Settings.strength, 0.05, width=160)
         if not data.is_vectors:
             chosen["resolution"] = st.number_input("Resolution", 8, 1024, None, placeholder="automatic", width=160)
-            if mode != "scratch":
+            if chosen["pretrain"]:
+                chosen["pretrain_steps"] = st.number_input("Pretraining steps", 1, value=PRETRAIN_STEPS, width=160)
+            elif mode != "scratch":
                 chosen["backbone"] = st.text_input("Backbone (a timm name)", DEFAULT_BACKBONE, width=335).strip()
                 chosen["weights"] = st.text_input("Local weights file", placeholder="download", width=510).strip()
             elif learner.gradient_trained:

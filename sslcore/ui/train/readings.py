@@ -24,7 +24,11 @@ def scores(run: Run, reading: Reading) -> None:
     notes = [f"On {'' if is_last else 'a sample of '}{counted(reading.test_size, 'test image')}."]
     if ours is not None and baseline is not None:
         notes.insert(0, f"{100 * (ours - baseline):+.1f} points over labels only.")
-    if ours is None:
+    if run.recipe.learner.learns_from_bags:
+        notes.append("Whole groups are scored.")
+    if reading.step < 0:
+        notes = ["Pretraining uses no label. The colours come from a throwaway probe, and nothing is scored yet."]
+    elif ours is None:
         notes = ["There are no test images to score it on. A spot-check on the Annotate page provides some."]
     else:
         traces = charts.against_baseline(
@@ -72,7 +76,7 @@ def _panels(run: Run, reading: Reading) -> Iterator[tuple[str, Figure]]:
         charts.class_quality(run.classes, reading.class_coverage, reading.class_precision),
     )
     if reading.losses:
-        losses = {name: [each.losses.get(name) for each in run.history] for name in run.history[-1].losses}
+        losses = {name: [each.losses.get(name) for each in run.history] for name in reading.losses}
         yield "Loss terms", charts.over_steps(charts.series(steps, losses), {"rangemode": "tozero"}, marked)
     for title, value in reading.watched.items():
         if isinstance(value, dict):

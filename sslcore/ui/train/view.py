@@ -6,19 +6,22 @@ import streamlit as st
 import torch
 
 from sslcore.data.dataset import UNLABELLED
-from sslcore.figures.map import COLOURINGS, MapOptions
+from sslcore.figures.map import BY_DOMAIN, COLOURINGS, MapOptions
 from sslcore.networks.devices import describe_device
+from sslcore.reporting.subject import Subject
 from sslcore.runs.job import Job
 from sslcore.runs.maps import MAP_STRATEGIES
 from sslcore.training.recipe import Settings
-from sslcore.ui.exporting import model_download
+from sslcore.ui import address
+from sslcore.ui.exporting import model_download, report_download
 from sslcore.ui.gallery import Tile, gallery, selection_gallery
 from sslcore.ui.library import Album, library
 from sslcore.ui.map import describe_map, show_map
-from sslcore.ui.plot import preload_plotly
-from sslcore.ui.saved import describe_run, load_frame, load_run, pool_and_album, runs_of
+from sslcore.ui.plot import preload_plotly, selection
+from sslcore.ui.saved import describe_run, load_frame, load_run, pool_and_album, runs_of, with_frames
 from sslcore.ui.text import counted, mistakes_shown, plain, show_activity
 from sslcore.ui.train.controls import MODE_NAMES, start
+from sslcore.ui.train.looking import where_it_looked
 from sslcore.ui.train.methods import method_card
 from sslcore.ui.train.readings import detail_charts, scores
 from sslcore.ui.train.welcome import welcome
@@ -38,8 +41,8 @@ def show_runs(project: Project, settings: Settings) -> None:
         going = [run.id for run in runs.values() if run.status in (Status.RUNNING, Status.PAUSED)]
         st.session_state.run = next(iter(going or runs))
     run = runs[st.session_state.run]
-    if run.has_model and ((last := load_frame(run, run.history[-1].step)) is None or last.layout.awaits_umap):
-        library().worker.complete_map(run, project)
+    address.publish("run", run.id)
+    with_frames(run, project)
     is_live = _is_live(run)
     st.fragment(_run_view, run_every=POLL_SECONDS if is_live else None)(project, runs, run.id, is_live)
 
@@ -65,7 +68,10 @@ def _run_view(project: Project, runs: dict[str, Run], run_id: str, was_live: boo
             st.warning(plain(alert), icon=":material/warning:")
 
     steps = [reading.step for reading in run.history]
+    if (linked := address.recall("step")) in [str(step) for step in steps]:
+        st.session_state[_replay_key(run)] = int(str(linked))
     replayed = st.session_state.get(_replay_key(run))
+    address.publish("step", replayed if replayed in steps[:-1] else None)
     reading = run.history[steps.index(replayed) if replayed in steps else -1] if steps else None
     frame = load_frame(run, reading.step) if reading else None
     if reading is None or frame is None:
@@ -78,12 +84,14 @@ def _run_view(project: Project, runs: dict[str, Run], run_id: str, was_live: boo
     key = f"map-{run_id}"
     left, right = st.columns([5, 3], gap="medium")
     with left:
-        show_map(frame, run.classes, pool.truth[frame.rows], album, key, _map_options())
+        show_map(frame, run.classes, pool.truth[frame.rows], album, key, _map_options(pool, frame))
         st.caption(describe_map(frame, len(pool.truth)))
         _replay_slider(run, steps)
     with right:
         scores(run, reading)
         with st.container(border=True):
+            if (clicked := selection(key)).is_click:
+                where_it_looked(run, album, clicked.rows[0])
             if not selection_gallery(frame, run.classes, album, key):
                 _picks(project, run, job, frame, pool, album)
     detail_charts(run, reading, frame)
@@ -114,6 +122,7 @@ def _status_bar(project: Project, run: Run, job: Job | None, runs: dict[str, Run
         if not run.status.is_active:
             with st.popover("More"), mistakes_shown():
                 if run.has_model:
+                    report_download(lambda: Subject.of_runs([run]))
                     model_download(run)
                 if st.button("Delete this run", icon=":material/delete:"):
                     run.delete()
@@ -143,24 +152,28 @@ def _setting(run: Run) -> str:
     return f"{MODE_NAMES[run.recipe.mode].lower()} on the {where}"
 
 
-def _map_options() -> MapOptions:
+def _map_options(pool: Pool, frame: Frame) -> MapOptions:
     with st.container(horizontal=True, vertical_alignment="center"):
         colouring = st.segmented_control(
             "Colour by",
-            COLOURINGS,
+            [*COLOURINGS, *[BY_DOMAIN] * bool(pool.from_source.any())],
             default=COLOURINGS[0],
             required=True,
             key="colouring",
+            bind="query-params",
             label_visibility="collapsed",
         )
-        boundary = st.toggle("Boundary", True)
-        graph = st.toggle("Graph")
-    return MapOptions(colouring, boundary, graph, st.session_state.get("map_strategy", MAP_STRATEGIES[0]))
+        boundary = st.toggle("Boundary", True, key="boundary", bind="query-params")
+        graph = st.toggle("Graph", key="graph", bind="query-params")
+    picks = st.session_state.get("map_strategy", MAP_STRATEGIES[0])
+    return MapOptions(colouring, boundary, graph, picks, domains=pool.from_source[frame.rows])
 
 
 def _replay_slider(run: Run, steps: list[int]) -> None:
     if not run.status.is_active and len(steps) > 1:
-        st.select_slider("Replay the run", steps, steps[-1], lambda step: f"step {step:,}", key=_replay_key(run))
+        st.session_state.setdefault(_replay_key(run), steps[-1])
+        moments = {reading.step: reading.moment for reading in run.history}
+        st.select_slider("Replay the run", steps, format_func=moments.__getitem__, key=_replay_key(run))
 
 
 def _replay_key(run: Run) -> str:

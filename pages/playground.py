@@ -1,0 +1,5 @@
+"""Points in a plane, where a method's whole boundary can be seen."""
+
+from sslcore.ui.playground import playground
+
+playground()

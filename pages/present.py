@@ -1,0 +1,20 @@
+"""Large type and no settings: a guided story, or the current run."""
+
+import streamlit as st
+
+from sslcore.ui.choosing import chosen_project
+from sslcore.ui.present.stage import present_run
+from sslcore.ui.present.story import tell_story
+
+STORY, RUN = "The story", "My run"
+
+with st.container(key="presenter"):
+    stage = st.container()
+shown = st.pills(
+    "Show", (STORY, RUN), default=STORY, required=True, key="show", bind="query-params", label_visibility="collapsed"
+)
+with stage:
+    if shown == STORY:
+        tell_story()
+    elif project := chosen_project():
+        present_run(project)

@@ -1,0 +1,86 @@
+"""Up to four runs' maps side by side, and the images on which they disagree."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import streamlit as st
+
+from sslcore.data.dataset import UNLABELLED, Dataset
+from sslcore.figures.map import MapOptions, map_figure
+from sslcore.geometry.umap_process import UMAP
+from sslcore.runs.replay import Replay, side_by_side
+from sslcore.studies.records import CEILING, Record, Result
+from sslcore.ui.gallery import Tile, class_legend, gallery
+from sslcore.ui.library import Album, library
+from sslcore.ui.plot import clear_selection, latest_selected, plot, selection
+from sslcore.ui.saved import load_run, pool_and_album
+from sslcore.ui.text import counted, percent, plain
+from sslcore.workspace.frames import Frame
+from sslcore.workspace.project import Project
+from sslcore.workspace.run import Run
+
+MOST_MAPS, MOST_SHOWN = 4, 24
+COLOURINGS = ("Prediction", "Right or wrong")
+
+
+def linked_maps(project: Project, record: Record, results: list[Result]) -> None:
+    kept = [r for r in results if r.accuracy is not None and r.name != CEILING and r.run]
+    runs = {(r.name, r.budget, r.seed): str(r.run) for r in kept if (library().workspace.runs / str(r.run)).exists()}
+    cells = [cell for cell in record.cells if cell.name != CEILING]
+    names = list(dict.fromkeys(cell.name for cell in cells))
+    budgets, seeds = sorted({cell.budget for cell in cells}), sorted({cell.seed for cell in cells})
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        chosen = st.multiselect("Maps", names, names[:MOST_MAPS], max_selections=MOST_MAPS, key=f"maps-{record.id}")
+        budget, seed = st.selectbox("With labels", budgets, width=110), st.selectbox("Seed", seeds, width=90)
+        colouring = st.segmented_control("Colour by", COLOURINGS, default=COLOURINGS[0], required=True, size="large")
+    shown = {name: load_run(runs[name, budget, seed]) for name in chosen if (name, budget, seed) in runs}
+    if not shown:
+        st.caption("None of these runs has finished.")
+        return
+    with st.spinner("Laying out the maps"):
+        moments = _film(tuple(run.folder for run in shown.values()), project.raw, UMAP.is_ready())
+    pool, album = pool_and_album(next(iter(shown.values())).folder, project)
+    keys = [f"linked-{record.id}-{slot}" for slot in range(len(shown))]
+    columns, key = st.columns(len(shown)), latest_selected(keys)
+    class_legend(record.classes if colouring == COLOURINGS[0] else [])
+    turns = list(range(len(moments)))
+    frames = moments[st.select_slider("Replay", turns, turns[-1], lambda turn: f"{((turn + 1) / len(turns)) ** 2:.0%}")]
+    selected, truth = np.isin(frames[0].rows, selection(key).rows), pool.truth[frames[0].rows]
+    for column, own_key, frame, (name, run) in zip(columns, keys, frames, shown.items(), strict=True):
+        with column:
+            accuracy = next(reading.accuracy for reading in run.history if reading.step == frame.step)
+            st.markdown(f"**{plain(name)}** · {percent(accuracy)}")
+            options = MapOptions(colouring, legend=colouring != COLOURINGS[0])
+            figure = map_figure(frame, run.classes, truth, options, selected)
+            plot(figure, f"Map of {name}", "clamp(260px, 21vw, 460px)", own_key, album, link=record.id)
+    sample = f"{frames[0].layout.kind} of a sample of {counted(len(truth), 'image')}".replace("exact of a", "A")
+    st.caption(f"{sample}. Zoom and selection are shared. Diamonds have a label.")
+    _disagreements(dict(zip(shown, frames, strict=True)), record.classes, truth, selected, album, key)
+
+
+@lru_cache(maxsize=4)
+def _film(folders: tuple[Path, ...], data: Dataset, has_umap: bool) -> list[list[Frame]]:
+    return side_by_side([Replay(Run.load(folder), data) for folder in folders])
+
+
+def _disagreements(
+    frames: dict[str, Frame], classes: list[str], truth: np.ndarray, selected: np.ndarray, album: Album, key: str
+) -> None:
+    guesses, rows = np.stack([frame.predictions for frame in frames.values()]), next(iter(frames.values())).rows
+    differs = (guesses != guesses[0]).any(0)
+    among = selected if selected.any() else np.ones_like(selected)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        which = "selected " * bool(selected.any())
+        st.markdown(f"**They disagree on {(differs & among).sum():,} of {counted(int(among.sum()), which + 'image')}**")
+        if selected.any():
+            st.button("Clear", type="tertiary", icon=":material/close:", on_click=clear_selection, args=(key,))
+    conviction = np.stack([frame.confidence for frame in frames.values()]).mean(0) + differs
+    points = [n for n in np.argsort(-conviction, kind="stable") if (selected if selected.any() else differs)[n]]
+
+    def tile(point: int) -> Tile:
+        lines = [f"Is {classes[truth[point]]}"] if truth[point] != UNLABELLED else []
+        lines += [f"{name}: {classes[guess]}" for name, guess in zip(frames, guesses[:, point], strict=True)]
+        return Tile(rows[point], "\n".join(lines), truth[point])
+
+    gallery(album, map(tile, points[:MOST_SHOWN]), "verdicts")

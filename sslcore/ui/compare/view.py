@@ -1,0 +1,140 @@
+"""A comparison or a race, live or saved."""
+
+import streamlit as st
+
+from sslcore.figures.studies import study_figures
+from sslcore.reporting import table_as_csv
+from sslcore.reporting.subject import Subject
+from sslcore.studies.planning import plan_study
+from sslcore.studies.race import Race
+from sslcore.studies.records import Record, Result, list_records
+from sslcore.studies.study import Study
+from sslcore.studies.verdicts import Table, findings, savings_table, summary_table
+from sslcore.ui import address
+from sslcore.ui.compare.controls import start
+from sslcore.ui.compare.maps import linked_maps
+from sslcore.ui.exporting import report_download
+from sslcore.ui.library import library
+from sslcore.ui.plot import plot
+from sslcore.ui.text import counted, duration, mistakes_shown, plain
+from sslcore.workspace.project import Project
+
+POLL_SECONDS = 1.0
+CHARTS, MAPS, TABLES = "Charts", "Maps", "Tables"
+
+
+def show_studies(project: Project, kind: str) -> None:
+    places = {project.source, *project.history.earlier_sources()}
+    records = {
+        each.id: each for each in list_records(library().workspace) if each.source in places and each.kind == kind
+    }
+    if not records:
+        _welcome(kind == Race.kind)
+        return
+    wanted = address.recall("study") or st.session_state.get("study")
+    st.session_state.study = wanted if wanted in records else next(iter(records))
+    address.publish("study", st.session_state.study)
+    is_live = st.session_state.study in library().worker.studies
+    st.fragment(_study_view, run_every=POLL_SECONDS if is_live else None)(
+        project, records, st.session_state.study, is_live
+    )
+
+
+def _welcome(is_race: bool) -> None:
+    st.subheader("Which images are worth labelling?" if is_race else "Which method, at how many labels?", anchor=False)
+    st.markdown(
+        "Each strategy starts from no labels and asks for them in rounds; the known labels answer. You get its "
+        "accuracy against random picks and the labels that it saves, with and without the unlabelled images."
+        if is_race
+        else "Every method gets the same labels, network and steps, and so does a baseline that ignores the unlabelled "
+        "images. You get a verdict with error bars, and maps of where the methods disagree.",
+        width=720,
+    )
+
+
+def _study_view(project: Project, records: dict[str, Record], name: str, was_live: bool) -> None:
+    record, study = records[name], library().worker.studies.get(name)
+    if st.session_state.study != name or (study is not None) != was_live:
+        st.rerun()
+    results, is_race = record.results(), record.kind == Race.kind
+    verdict, *remarks = findings(results, is_race)
+    _status_bar(project, records, record, study)
+    with st.container():
+        if failure := library().worker.failures.get(name):
+            st.error(plain(failure), icon=":material/error:")
+        for error in dict.fromkeys(f"{each.name} failed. {each.error}" for each in results if each.error):
+            st.warning(plain(error), icon=":material/warning:")
+    if not any(each.accuracy is not None for each in results):
+        return
+    with st.container(border=True, key="verdict"):
+        st.markdown(f"#### {'So far: ' * was_live}{plain(verdict)}", anchors=False)
+        remarks.append(f"Scored on {counted(len(project.data.test), 'test image')}; intervals are 95%, over seeds.")
+        remarks += [f"This rests on the pretrained backbone {record.backbone}."] * bool(record.backbone)
+        st.caption(plain(" ".join(remarks)))
+    with st.container(horizontal=True, horizontal_alignment="distribute"):
+        views = [CHARTS, TABLES] if is_race else [CHARTS, MAPS, TABLES]
+        view = st.segmented_control(
+            "Show", views, default=CHARTS, required=True, key="view", bind="query-params", label_visibility="collapsed"
+        )
+        report_download(lambda: Subject.of_study(record))
+    if view == MAPS:
+        linked_maps(project, record, results)
+    elif view == TABLES:
+        _table("results", summary_table(results, is_race))
+        _table("labels saved", savings_table(results) if is_race else [])
+        st.code(record.command, "bash", wrap_lines=True)
+    else:
+        _charts(results, record, is_race)
+
+
+def _status_bar(project: Project, records: dict[str, Record], record: Record, study: Study | None) -> None:
+    done, total = sum(map(record.is_done, record.cells)), len(record.cells)
+    left, right = st.columns([5, 3], gap="medium", vertical_alignment="center")
+    with left, st.container(horizontal=True, vertical_alignment="center"):
+        if study:
+            activity, words = study.cell_clock.activity, [f"{done:,} of {counted(total, 'cell')}"]
+            words += [activity.name.lower() + f" {activity.done / activity.total:.0%}" * (activity.total > 1)]
+            st.container().progress(done / total, " · ".join([*words, f"{duration(study.expected_seconds())} left"]))
+            st.button("Stop", icon=":material/stop:", on_click=study.stop, disabled=study.is_stopping)
+        elif done < total:
+            st.markdown(f"**Unfinished:** {done:,} of {counted(total, 'cell')} done", width="stretch")
+            st.button("Carry on", icon=":material/play_arrow:", on_click=_carry_on, args=(project, record))
+        else:
+            st.markdown(f"**Finished:** {counted(total, 'cell')}")
+    st.session_state.study_select = record.id
+    right.selectbox(
+        "Saved",
+        list(records),
+        key="study_select",
+        label_visibility="collapsed",
+        format_func=lambda each: _describe(records[each]),
+        on_change=lambda: st.session_state.update(study=st.session_state.study_select),
+    )
+
+
+def _describe(record: Record) -> str:
+    parts: list[str] = []
+    for name, value in filter(lambda pair: pair[1], record.request.items()):
+        shown = ", ".join(map(str, value)) if isinstance(value, list) else value
+        parts.append(f"{name.replace('_', ' ')} {shown}" if parts else shown)
+    return " · ".join(parts)
+
+
+def _carry_on(project: Project, record: Record) -> None:
+    with mistakes_shown(as_toast=True):
+        start(plan_study(record.kind, project, **record.request))
+
+
+def _charts(results: list[Result], record: Record, is_race: bool) -> None:
+    figures = list(study_figures(results, record.classes, is_race).items())
+    for row, height in ((figures[:2], "clamp(290px, 100vh - 490px, 480px)"), (figures[2:], "280px")):
+        for column, (title, figure) in zip(st.columns(len(row), gap="large"), row, strict=True):
+            with column:
+                st.markdown(f"**{title}**")
+                plot(figure, title, height)
+
+
+def _table(name: str, rows: Table) -> None:
+    if rows:
+        st.dataframe(rows, hide_index=True, height="content", placeholder="–")
+        st.download_button(f"Download the {name} as CSV", table_as_csv(rows), f"{name}.csv", on_click="ignore")

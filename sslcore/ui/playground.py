@@ -1,0 +1,85 @@
+"""The Playground page."""
+
+import streamlit as st
+
+from sslcore.figures.map import MapOptions, map_figure
+from sslcore.methods import find_method
+from sslcore.progress import silent
+from sslcore.runs.maps import MAP_STRATEGIES
+from sslcore.studies.playground import METHODS, SCENES, SETS, Sandbox, View, labels_near, one_label_each
+from sslcore.ui.library import Album, library
+from sslcore.ui.plot import clear_selection, latest_selected, plot, selection
+from sslcore.ui.text import counted, percent, plain
+from sslcore.ui.train.methods import title_of
+from sslcore.workspace.project import Project
+
+POLL_SECONDS = 0.25
+HEIGHT = "clamp(340px, calc(100vh - 380px), 720px)"
+KEYS = [f"playground-{slot}" for slot in range(len(MAP_STRATEGIES))]
+
+
+def playground() -> None:
+    name = st.segmented_control(
+        "Scene", SCENES, default=next(iter(SCENES)), required=True, key="scene", bind="query-params", size="large"
+    )
+    scene = SCENES[name]
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        points = st.selectbox("Points", SETS, SETS.index(scene.data), key=f"points-{name}", width=140)
+        method = st.selectbox(
+            "Method", METHODS, METHODS.index(scene.method), title_of, key=f"learner-{name}", width=250
+        )
+        project, labels_key = library().project(points, silent), f"labelled-{name}-{points}"
+        st.button("Reset labels", icon=":material/restart_alt:", on_click=st.session_state.pop, args=(labels_key, None))
+        is_as_set = (points, method) == (scene.data, scene.method)
+        st.markdown(scene.words if is_as_set else f"It assumes: {find_method(method).card.assumption}", width="stretch")
+    first = labels_near(project.raw, scene.near) if points == scene.data else one_label_each(project.raw)
+    labelled = st.session_state.setdefault(labels_key, first)
+    sandbox = st.session_state.get("sandbox")
+    if sandbox is None or sandbox.request != (id(project.raw), method, labelled):
+        before, sandbox = sandbox, Sandbox(project.raw, method, labelled)
+        if before:
+            before.is_abandoned = True
+            if before.request[0] == sandbox.request[0]:  # the old picture stays until there is a new one
+                sandbox.views = sandbox.views or before.views
+        st.session_state.sandbox = sandbox
+    is_live = sandbox.thread.is_alive()
+    show = st.fragment(_boards, run_every=POLL_SECONDS if is_live else None)
+    show(project, sandbox, method, labelled, scene.shows_picks, is_live)
+
+
+def _boards(
+    project: Project, sandbox: Sandbox, method: str, labelled: set[int], shows_picks: bool, was_live: bool
+) -> None:
+    key = latest_selected(KEYS)
+    if clicked := set(selection(key).rows):
+        clear_selection(key)
+        labelled ^= clicked
+    if clicked or sandbox.thread.is_alive() != was_live:
+        st.rerun()
+    with st.container():
+        if sandbox.error:
+            st.error(plain(sandbox.error), icon=":material/error:")
+    if sandbox.views is None:
+        st.skeleton(height=380)
+        return
+    (ours, alone), album = sandbox.views, library().album(project.raw)
+    boards: list[tuple[str, View, str | None]] = [(f"{title_of(method)} · {percent(ours.accuracy)}", ours, None)]
+    boards += [(f"Labels only · {percent(alone.accuracy)}", alone, None)]
+    picking: list[tuple[str, View, str | None]] = [(f"Picks by {name}", ours, name) for name in MAP_STRATEGIES]
+    shown = picking if shows_picks else boards
+    for column, key, (title, view, picks) in zip(st.columns(len(shown), gap="medium"), KEYS, shown, strict=False):
+        with column:
+            st.markdown(f"#### {title}", anchors=False)
+            _board(view, picks, project, album, title.partition(" · ")[0], key)
+    state = f"Training: {sandbox.progress:.0%}" if was_live else "Done"
+    accuracies = f" {boards[0][0]}; {boards[1][0].lower()}." * shows_picks
+    st.caption(
+        f"{state}, with {counted(len(labelled), 'label')}. Click a point to give it its true label, or a diamond "
+        f"to take that away. Accuracy is on {len(project.raw.test)} other points.{accuracies}"
+    )
+
+
+def _board(view: View, picks: str | None, project: Project, album: Album, name: str, key: str) -> None:
+    figure = map_figure(view.frame, project.raw.classes, view.frame.labels, MapOptions(picks=picks, legend=False))
+    figure["layout"] |= {"dragmode": False, "uirevision": project.source}
+    plot(figure | {"config": {}}, f"Boundary: {name}", HEIGHT, key, album)

@@ -1,0 +1,85 @@
+"""A run for an audience: its map and two large numbers."""
+
+import time
+
+import streamlit as st
+
+from sslcore.figures.map import MapOptions, map_figure
+from sslcore.ui import address
+from sslcore.ui.library import library
+from sslcore.ui.plot import plot, preload_plotly
+from sslcore.ui.saved import load_frame, load_run, pool_and_album, runs_of, with_frames
+from sslcore.ui.text import counted, percent, plain, show_activity
+from sslcore.ui.train.methods import title_of
+from sslcore.workspace.project import Project
+from sslcore.workspace.run import Run
+
+HEIGHT = "clamp(360px, calc(100vh - 300px), 800px)"
+FONT_SIZE = 17
+POLL_SECONDS, REPLAY_SECONDS = 0.5, 10
+
+
+def present_run(project: Project) -> None:
+    """The run that the Train page shows."""
+    runs = runs_of(project)
+    if not runs:
+        st.header("There is no run to show yet", anchor=False)
+        st.page_link("pages/train.py", label="Train one", icon=":material/play_circle:")
+        return
+    run = next((each for each in runs if each.id == st.session_state.get("run")), runs[0])
+    address.publish("data", project.source)
+    address.publish("run", run.id)
+    st.header(f"Learning from {counted(run.budget, 'label')}", anchor=False)
+    stage(project, run, f"{title_of(run.recipe.method)} also studies the images that have no label.")
+
+
+def stage(project: Project, run: Run, words: str) -> None:
+    with_frames(run, project)
+    is_moving = _is_moving(run)
+    st.fragment(_stage, run_every=POLL_SECONDS if is_moving else None)(project, run.id, words, is_moving)
+
+
+def _replayed() -> float:
+    """How far the replay has come, from 0 to 1."""
+    return min((time.monotonic() - st.session_state.get("replay-began", -1e9)) / REPLAY_SECONDS, 1)
+
+
+def _is_moving(run: Run) -> bool:
+    return run.status.is_active or run.id in library().worker.mapping or _replayed() < 1
+
+
+def _stage(project: Project, run_id: str, words: str, was_moving: bool) -> None:
+    run = load_run(run_id)
+    if _is_moving(run) != was_moving:
+        st.rerun()
+    left, right = st.columns([5, 3], gap="large")
+    reading = run.history[int(_replayed() * (len(run.history) - 1))] if run.history else None
+    with left:
+        if reading and (frame := load_frame(run, reading.step)):
+            pool, album = pool_and_album(run.folder, project)
+            figure = map_figure(frame, run.classes, pool.truth[frame.rows], MapOptions())
+            figure["layout"]["dragmode"], figure["config"] = False, {}
+            plot(figure, "Embedding map", HEIGHT, "stage", album, font_size=FONT_SIZE)
+        else:
+            st.skeleton(height=420)
+            preload_plotly()
+    with right:
+        st.markdown(words)
+        with st.container(horizontal=True):
+            st.metric("With unlabelled images", percent(reading.accuracy if reading else None, 0))
+            st.metric("Labels only", percent(reading.baseline_accuracy if reading else None, 0))
+        backbone = run.recipe.architecture.borrowed
+        st.caption(
+            "Accuracy on images that neither model has seen. Each dot is an image, coloured by the model's guess."
+            + (f" Both rest on the pretrained backbone {plain(backbone)}." if backbone else "")
+        )
+        if run.error:
+            st.error(plain(run.error))
+        elif job := library().worker.jobs.get(run_id):
+            show_activity(job.clock.activity)
+        elif run.has_model:
+            st.button(
+                "Replay",
+                icon=":material/replay:",
+                on_click=lambda: st.session_state.update({"replay-began": time.monotonic()}),
+            )

@@ -1,0 +1,176 @@
+"""Learning from few labels in five steps. Every number comes from a run or a race made here."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import streamlit as st
+
+from sslcore.data.dataset import UNLABELLED
+from sslcore.figures.studies import against_budget, colours_of
+from sslcore.progress import silent
+from sslcore.studies import story
+from sslcore.studies.records import RANDOM, Record
+from sslcore.studies.scores import Scores
+from sslcore.studies.verdicts import with_learner
+from sslcore.ui import address
+from sslcore.ui.gallery import Tile, gallery
+from sslcore.ui.library import library
+from sslcore.ui.plot import plot
+from sslcore.ui.present.stage import FONT_SIZE, HEIGHT, stage
+from sslcore.ui.saved import load_run, outcome_of, pool_and_album, runs_of
+from sslcore.ui.text import plain, show_activity
+from sslcore.workspace.project import Project
+from sslcore.workspace.run import Run
+
+
+class Telling(NamedTuple):
+    project: Project
+    run: Run
+    race: Record
+
+
+def tell_story() -> None:
+    project, worker = library().project(story.DATA, silent), library().worker
+    run = story.story_run(project, runs_of(project), worker)
+    telling = Telling(project, run, story.story_race(project, worker))
+    recalled = address.recall("step") or ""
+    number = st.session_state.setdefault("story-step", int(recalled) if recalled in list("12345") else 1)
+    address.publish("step", number)
+    title, show = STEPS[number - 1]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.header(f":gray[{number}/{len(STEPS)}] {title}", anchor=False)
+        for label, move, key in (("Back", -1, "Left"), ("Next", 1, "Right")):
+            st.button(
+                label,
+                type="primary" if move > 0 else "secondary",
+                shortcut=key,
+                disabled=not 1 <= number + move <= len(STEPS),
+                on_click=st.session_state.update,
+                args=({"story-step": number + move},),
+            )
+    with st.container(key=f"story-{number}"):
+        show(telling)
+
+
+def _few_labels(telling: Telling) -> None:
+    pool, album = pool_and_album(telling.run.folder, telling.project)
+    given = np.flatnonzero(pool.labels != UNLABELLED)
+    left, right = st.columns([5, 3], gap="large")
+    with left:
+        in_order = (
+            given[np.argsort(pool.labels[given], kind="stable")]
+            .reshape(len(telling.run.classes), -1)
+            .T.ravel()
+            .tolist()
+        )
+        gallery(
+            album,
+            (Tile(row, telling.run.classes[pool.labels[row]], pool.labels[row]) for row in in_order),
+            "strip-of-ten",
+        )
+    with right:
+        st.markdown(
+            "Images are cheap. Labels cost someone's time.\n\n"
+            f"These **{len(given)}** digits are all that the computer "
+            f"is told about. Another **{len(pool.labels) - len(given):,}** come with no label at all:"
+        )
+        gallery(album, map(Tile, np.flatnonzero(pool.labels == UNLABELLED)[:40].tolist()), "strip-of-ten")
+
+
+def _unlabelled_data_helps(telling: Telling) -> None:
+    words = "The model guesses labels for the rest, and learns from the guesses that it is sure of."
+    stage(telling.project, telling.run, words)
+
+
+def _guesses_can_be_wrong(telling: Telling) -> None:
+    run = telling.run
+    if not run.has_model:
+        _wait_for(telling, lambda: not load_run(run.id).status.is_active)
+        return
+    outcome, (_, album), last = outcome_of(run), pool_and_album(run.folder, telling.project), run.history[-1]
+    left, right = st.columns([5, 3], gap="large")
+    with left:
+        names, guesses = run.classes, outcome.predictions
+        wrong = outcome.confident_mistakes()[:24]
+        gallery(
+            album, (Tile(n, f"{names[guesses[n]]}? No, {names[outcome.truth[n]]}", guesses[n]) for n in wrong), "wall"
+        )
+    with right:
+        st.markdown(
+            "A guess that is learnt from is called a **pseudo-label**. A wrong one teaches the model its own mistake."
+            "\n\nOn the left are the mistakes that it is surest of."
+        )
+        with st.container(horizontal=True):
+            st.metric("Guesses learnt from", f"{last.coverage or 0:.0%}")
+            st.metric("Of those, wrong", f"{1 - (last.precision or 0):.1%}")
+
+
+def _choosing_labels(telling: Telling) -> None:
+    if (scores := _race_scores(telling)) is None:
+        return
+    data, budget, album = telling.project.raw, story.BUDGETS[0], library().album(telling.project.raw)
+    st.markdown(f"With time for only **{budget}** labels, it matters which. The computer can ask for typical images.")
+    for name, title in ((RANDOM, "Picked at random"), (story.STRATEGY, "Picked by the computer")):
+        first = next(r for r in with_learner(telling.race.results()) if (r.name, r.budget) == (name, budget))
+        rows = sorted(map(data.paths.index, first.picked), key=data.labels.__getitem__)
+        left, right = st.columns([5, 2], gap="large", vertical_alignment="center")
+        with left:
+            st.markdown(f"**{title}:** {len(set(data.labels[rows]))} of the {len(data.classes)} digits")
+            gallery(album, (Tile(row, label=data.labels[row]) for row in rows), "strip-of-ten")
+        right.metric("Accuracy", f"{scores.curve(name)[budget].mean:.0%}")
+    st.caption(f"Accuracy is the mean of {story.SEEDS} tries, with a simpler and much quicker learner than before.")
+
+
+def _what_it_saves(telling: Telling) -> None:
+    if (scores := _race_scores(telling)) is None:
+        return
+    most = story.BUDGETS[-1]
+    target = scores.curve(RANDOM)[most].mean
+    needed = scores.labels_to_reach(story.STRATEGY, target)
+    left, right = st.columns([5, 3], gap="large")
+    with left:
+        figure = against_budget(scores, colours_of(scores.names))
+        for trace in figure["data"]:
+            trace["name"] = {RANDOM: "picked at random", story.STRATEGY: "picked by the computer"}.get(trace["name"])
+        plot(figure, "Accuracy against labels", HEIGHT, font_size=FONT_SIZE)
+    with right:
+        st.markdown(f"To reach **{target:.0%}** accuracy, this many labels are needed:")
+        with st.container(horizontal=True):
+            st.metric("At random", most)
+            st.metric("Well picked", f"{needed:.0f}" if needed else f"over {most}")
+        if needed and needed < most:
+            st.markdown(f"That saves **{1 - needed / most:.0%}** of the work.")
+        alone = Scores(each for each in telling.race.results() if not each.uses_pool).curve(RANDOM)[most].mean
+        st.caption(f"Without the unlabelled images, {most} random labels give {alone:.0%}. Bands are 95% intervals.")
+
+
+def _race_scores(telling: Telling) -> Scores | None:
+    race = telling.race
+    if all(map(race.is_done, race.cells)):
+        return Scores(with_learner(race.results()))
+    _wait_for(telling, lambda: all(map(race.is_done, race.cells)))
+    return None
+
+
+@st.fragment(run_every=0.5)
+def _wait_for(telling: Telling, is_ready: Callable[[], bool]) -> None:
+    if is_ready():
+        st.rerun()
+    worker = library().worker
+    st.markdown("This is being worked out right now.")
+    if busy := worker.jobs.get(telling.run.id) or worker.studies.get(telling.race.id):
+        show_activity(busy.clock.activity)
+    elif failure := next(
+        filter(None, [worker.failures.get(telling.race.id), *(r.error for r in telling.race.results())]), None
+    ):
+        st.error(plain(failure))
+
+
+STEPS: tuple[tuple[str, Callable[[Telling], None]], ...] = (
+    ("Only a few labels", _few_labels),
+    ("Unlabelled images help", _unlabelled_data_helps),
+    ("Guesses can be wrong", _guesses_can_be_wrong),
+    ("Choosing labels well", _choosing_labels),
+    ("What that saves", _what_it_saves),
+)

@@ -1,0 +1,44 @@
+"""Where the model looked in the image that was clicked."""
+
+import io
+from functools import lru_cache
+from pathlib import Path
+
+import streamlit as st
+from PIL import ImageDraw
+
+from sslcore.runs.explaining import Explainer
+from sslcore.ui.library import Album
+from sslcore.ui.server import FULL
+from sslcore.ui.text import mistakes_shown, plain
+from sslcore.workspace.run import Run
+
+SHOWN_SIDE = 240
+
+
+def where_it_looked(run: Run, album: Album, number: int) -> None:
+    if not (run.has_model and album.has_pictures and st.toggle("Where did it look?", key="looking")):
+        return
+    with mistakes_shown():
+        if (picture := album.picture(number, FULL)) is None:
+            return
+        (found,) = _explainer(run.folder, run.history[-1].step)([picture])
+        scale, mask = SHOWN_SIDE / max(picture.size), io.BytesIO()
+        shown = found.over(picture).resize([max(round(scale * each), 1) for each in picture.size])
+        left, top, right, bottom = (scale * edge for edge in found.box)
+        ImageDraw.Draw(shown).rectangle(
+            (left, top, max(right - 1, left), max(bottom - 1, top)), outline="cyan", width=2
+        )
+        found.mask.save(mask, "png")
+        with st.container(horizontal=True):
+            st.image(shown, alt="Class activation map")
+            with st.container(width=150):
+                st.markdown(f"For **{plain(found.label)}** ({found.confidence:.0%})")
+                st.download_button("Mask", mask.getvalue(), "mask.png", icon=":material/download:", on_click="ignore")
+                box = "left,top,right,bottom\n{},{},{},{}\n".format(*found.box)
+                st.download_button("Box", box, "box.csv", icon=":material/download:", on_click="ignore")
+
+
+@lru_cache(maxsize=2)
+def _explainer(folder: Path, step: int) -> Explainer:
+    return Explainer(Run.load(folder))
