@@ -51,7 +51,7 @@ class Situation:
         """Embeddings at a typical distance of 1 from their centre, which is what kernel widths assume."""
         centred = self.embeddings - self.embeddings.mean(0)
         if centred.shape[1] > 16:  # in many dimensions length is mostly noise; in few it is position
-            return F.normalize(centred, dim=1)
+            return F.normalize(centred, dim=1, out=centred)
         return centred / centred.square().sum(1).mean().sqrt().clamp_min(1e-9)
 
     @property

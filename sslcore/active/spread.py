@@ -1,32 +1,50 @@
 """Strategies that pick far from what is labelled or already picked."""
 
+from functools import reduce
+
 import numpy as np
 import torch
 import torch.nn.functional as F
+from torch import Tensor
 
 from sslcore.active.situation import Chosen, Situation
-from sslcore.geometry.neighbours import nearest
 from sslcore.randomness import Random
+
+SHORTLIST, ANCHORS_AT_ONCE = 2048, 128
 
 
 def k_center(situation: Situation, candidates: np.ndarray, count: int, random: Random) -> Chosen:
     """Greedy k-center (Sener and Savarese 2018). With no labels, distances start from the pool's centre."""
     space = situation.directions if situation.metric == "cosine" else situation.embeddings
-    space = space - space.mean(0)  # float32 loses small gaps between points far from the origin
-    points, has_labels = space[candidates], len(situation.taken) > 0
-    lengths = points.square().sum(1)
-    gaps = lengths
-    if has_labels:
-        gaps = torch.from_numpy(nearest(space[situation.taken], points, 1)[0][:, 0]).square()
+    centre = space.mean(0)  # float32 loses small gaps between points far from the origin
+    points = space.index_select(0, torch.from_numpy(candidates)).sub_(centre)
+    lengths = torch.linalg.vector_norm(points, dim=1).square()
+
+    def gaps_to(anchors: Tensor) -> Tensor:
+        blocks = (
+            (part.square().sum(1)[:, None] - 2 * part @ points.T).amin(0) for part in anchors.split(ANCHORS_AT_ONCE)
+        )
+        return reduce(torch.minimum, blocks).add_(lengths).clamp_min_(0)
+
     picks: list[int] = []
-    radii = []
-    for _ in range(count):
-        pick = int(gaps.argmax())
-        radii.append(float(gaps[pick]) ** 0.5)
-        to_pick = (torch.addmv(lengths, points, points[pick], alpha=-2) + lengths[pick]).clamp_min(0)
-        gaps = torch.minimum(gaps, to_pick) if has_labels or picks else to_pick
-        gaps[pick] = -1
-        picks.append(pick)
+    radii: list[float] = []
+    if not len(situation.taken):
+        picks, radii = [int(lengths.argmax())], [float(lengths.max()) ** 0.5]
+    gaps = gaps_to(points[picks] if picks else space[situation.taken] - centre)
+    while len(picks) < count:
+        # Gaps only shrink, so picks among the farthest few are exact until one falls to the best of the rest.
+        gaps[picks], first = -1, len(picks)
+        own, rows = gaps.topk(min(SHORTLIST, len(gaps)))
+        bar, listed = float(own[-1]) if len(own) < len(gaps) else 0, points[rows]
+        while len(picks) < count and float(own.max()) >= bar:
+            best = int(own.argmax())
+            picks.append(int(rows[best]))
+            radii.append(float(own[best]) ** 0.5)
+            to_pick = torch.addmv(lengths[rows], listed, listed[best], alpha=-2) + lengths[picks[-1]]
+            own = torch.minimum(own, to_pick.clamp_min(0))
+            own[best] = -1
+        if len(picks) < count:
+            gaps = torch.minimum(gaps, gaps_to(points[picks[first:]]))
     return candidates[picks], np.array(radii)
 
 

@@ -4,9 +4,9 @@ from sslcore.api.explaining import explain
 from sslcore.api.labelling import export_labels, pick, predict
 from sslcore.api.opening import inspect, list_runs, open_data, open_run
 from sslcore.api.studies import compare, report, simulate
-from sslcore.api.training import export_model, refit, resume, train
+from sslcore.api.training import embed, export_model, refit, resume, train
 
 __all__ = [
-    "compare", "explain", "export_labels", "export_model", "inspect", "list_runs", "open_data", "open_run",
+    "compare", "embed", "explain", "export_labels", "export_model", "inspect", "list_runs", "open_data", "open_run",
     "pick", "predict", "refit", "report", "resume", "simulate", "train",
 ]  # fmt: skip

@@ -3,11 +3,16 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import torch
+
 from sslcore.api.opening import Data, Home, open_data, open_run, project_of
+from sslcore.errors import UserError
 from sslcore.progress import Progress, silent
 from sslcore.runs import models
 from sslcore.runs.job import Job
 from sslcore.studies.planning import split_options
+from sslcore.training.recipe import Settings, plan
 from sslcore.workspace.run import Run, Status
 
 
@@ -23,6 +28,18 @@ def train(
     project = open_data(data, workspace=workspace, progress=progress)
     settings, realism = split_options(options)
     return Job.new(project, settings, use_held_out=use_held_out, realism=realism).execute(progress=progress)
+
+
+def embed(
+    data: Data, *, ray: str | None = None, workspace: Home = None, progress: Progress = silent, **settings: Any
+) -> np.ndarray:
+    """The backbone's features, a row per image. They are cached for all later use."""
+    project = open_data(data, workspace=workspace, progress=progress)
+    recipe = plan(Settings(**settings | {"mode": "frozen"}), project.raw)
+    features = recipe.architecture.features(project.raw, torch.device(recipe.device), project.workspace.cache)
+    if features is None:
+        raise UserError("This data holds vectors already.")
+    return features.fill(progress, ray=ray)
 
 
 def resume(run: Run | str, *, workspace: Home = None, progress: Progress = silent) -> Run:

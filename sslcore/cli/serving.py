@@ -4,11 +4,17 @@ import os
 import runpy
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
+import sslcore
+from sslcore.cli import common
 from sslcore.cli.common import common_options, show, workspace_option
 from sslcore.errors import UserError
+
+if TYPE_CHECKING:
+    from sslcore.workspace.project import Project
 
 PACKAGE = Path(__file__).parent.parent
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -66,4 +72,15 @@ def prepare(as_json: bool) -> None:
     )
 
 
-COMMANDS = (app, prepare)
+@click.command()
+@common.data_argument
+@click.option("--ray", metavar="ADDRESS", help="Spread the work over a Ray cluster.")
+@common.feature_options
+@common_options
+def embed(project: "Project", as_json: bool, **settings: Any) -> None:
+    """Compute and cache the backbone's features of DATA, so that nothing waits for them later."""
+    count, width = sslcore.embed(project, progress=common.progress, **common.given(settings)).shape
+    show(as_json, {"images": count, "dimensions": width}, f"The features of {count:,} images are cached.")
+
+
+COMMANDS = (app, prepare, embed)

@@ -53,7 +53,7 @@ def from_arrays(arrays: Mapping[str, np.ndarray]) -> Dataset:
     if len({block.shape[1:] for block in blocks}) > 1:
         raise UserError(f"The arrays differ in shape: {', '.join(str(block.shape) for block in blocks)}.")
 
-    array = _standard_form(np.concatenate(blocks))
+    array = _standard_form(np.concatenate(blocks) if len(blocks) > 1 else blocks[0])
     classes, labels = encode_labels(names, classes and list(dict.fromkeys(classes)))
     digests = [digest(row.tobytes(), row.shape) for row in array]
     return Dataset(

@@ -1,14 +1,16 @@
 """The one image decoder, shared by training, thumbnails and prediction."""
 
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-import pillow_heif
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from sslcore.errors import UserError
 
-pillow_heif.register_heif_opener()
+if find_spec("pillow_heif"):  # a bare GPU machine lacks it
+    import_module("pillow_heif").register_heif_opener()
 
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "HEIF", "AVIF", "PPM")
 SUFFIXES = {suffix for suffix, name in Image.registered_extensions().items() if name in FORMATS}

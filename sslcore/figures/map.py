@@ -98,8 +98,8 @@ def map_figure(
         is_few = len(labelled) <= 300
         marker = {
             "symbol": "diamond",
-            "size": 11 if is_few else size + 1,
-            "line": {"color": INK, "width": 1.5 if is_few else 0.4},
+            "size": max(11, 2 * size) if is_few else size + 1,
+            "line": {"color": INK, "width": max(1.5, size / 3) if is_few else 0.4},
         }
         own = [class_colour(label) for label in frame.labels[labelled].tolist()]
         if is_few or (options.colouring == COLOURINGS[0] and len(labelled) < len(points) / 3):

@@ -25,7 +25,8 @@ def whiten_by_neighbours(points: Tensor, power: float) -> Tensor:
     gaps = (around - sample[:, None]).flatten(0, 1)
     spreads, axes = torch.linalg.eigh((gaps.T @ gaps).cpu().double())
     scaled = axes * (spreads + 0.3 * spreads.mean() + 1e-9) ** -power
-    return F.normalize(points @ scaled.float().to(points.device))
+    whitened = points @ scaled.float().to(points.device)
+    return F.normalize(whitened, out=whitened)
 
 
 def k_means(points: Tensor, clusters: int, seed: int) -> np.ndarray:

@@ -47,4 +47,4 @@ class Probe(Solver):
         yield self.one_hot()
 
     def fit_head(self) -> None:
-        self.network.head.fit(self.features[self.labelled], self.labels[self.labelled], self.params.penalty)
+        self.network.head.fit(self.embed(self.labelled), self.labels[self.labelled], self.params.penalty)

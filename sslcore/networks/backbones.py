@@ -1,23 +1,17 @@
-"""Pretrained timm backbones, and their features cached by image content."""
+"""Pretrained timm backbones."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sslcore.data.cache import Cache, digest
-from sslcore.data.dataset import Dataset
-from sslcore.data.images import fit
+from sslcore.data.cache import digest
 from sslcore.errors import UserError
 from sslcore.networks.classifier import Standardise
-from sslcore.networks.devices import CORES, cpu_threads, fast_precision
 from sslcore.networks.encoders import OwnEncoder
-from sslcore.progress import Progress, silent
 from sslcore.randomness import seeded_weights
 
 DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
@@ -88,38 +82,3 @@ class Pretrained(nn.Module):
         for group in with_weights[:-blocks]:
             for parameter in groups[group]:
                 parameter.requires_grad_(False)
-
-
-def backbone_features(
-    data: Dataset, backbone: Backbone, device: torch.device, cache: Path, progress: Progress = silent
-) -> np.ndarray:
-    """One row per image. Only images never seen before are computed, and each batch is kept at once."""
-    store = Cache(cache / "features" / f"{backbone.key}.sqlite")
-    known = store.get(data.digests)
-    missing = list({key: row for row, key in enumerate(data.digests) if key not in known}.values())
-    if missing:
-        progress("Loading the backbone", 0, len(missing))
-        model = backbone.load().to(device).eval()
-        size = (16 if device.type == "cpu" else 128) * max(1, 224 // backbone.resolution) ** 2
-        batches = [missing[start : start + size] for start in range(0, len(missing), size)]
-
-        def read(row: int) -> np.ndarray:
-            return fit(data.picture(row, backbone.resolution), backbone.resolution, backbone.channels)
-
-        with (
-            ThreadPoolExecutor(CORES) as threads,
-            cpu_threads(CORES),
-            torch.inference_mode(),
-            fast_precision(device),
-        ):
-            upcoming = threads.map(read, batches[0])
-            for number, rows in enumerate(batches):
-                progress("Computing features", number * size, len(missing))
-                pixels = torch.from_numpy(np.stack(list(upcoming)))
-                if number + 1 < len(batches):  # decoded while the device works on this batch
-                    upcoming = threads.map(read, batches[number + 1])
-                features = model(pixels.to(device).permute(0, 3, 1, 2) / 255).float().cpu().numpy()
-                fresh = {data.digests[row]: each.tobytes() for row, each in zip(rows, features, strict=True)}
-                store.put(fresh)
-                known |= fresh
-    return np.frombuffer(bytearray().join(known[key] for key in data.digests), np.float32).reshape(len(data), -1)

@@ -40,6 +40,7 @@ class Cluster:
             Cluster._address = address
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         self._has_gpus = any(node.get("GPU") for node in nodes)
+        self.slots = int(sum(node.get("GPU" if self._has_gpus else "CPU", 0) for node in nodes))
         self._cores = max(1, min(CORES, max(int(node.get("CPU", 0)) for node in nodes)))
 
     def share(self, value: object) -> Any:

@@ -39,7 +39,7 @@ class Inputs:
     def batch_size(self) -> int:
         """For inference: large enough to be efficient, small enough to stay in the processor's cache."""
         values = 2**19 if self.device.type == "cpu" else 2**23
-        return max(16, values // int(np.prod(self._store.shape[1:])))
+        return max(16, values // max(int(np.prod(self._store.shape[1:])), 512))  # a head may widen short vectors
 
     def subset(self, rows: np.ndarray) -> "Inputs":
         return Inputs(self._store, self.device, self._rows[rows])

@@ -32,6 +32,7 @@ COMPARED = ("margin", "entropy", "k-center", "badge", "typiclust", "maxherding")
 AGREEMENT_NEIGHBOURS = 6
 CURVE_POINTS = 8
 PAUSE_SECONDS = 1.0
+FIRST_EMBEDDED = 48
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +45,7 @@ class State:
     assessment: Assessment
     strategy: str
     picks: list[Pick]
+    waiting: int = 0  # images that the backbone has yet to see, and that are set aside until then
     frame: Frame | None = None
     agreeing: dict[int, list[str]] | None = None  # per picked image: other strategies that chose it or a neighbour
     curve: list[Score] | None = None
@@ -86,9 +88,9 @@ class Annotator:
         return self._assessor.inputs
 
     def current_state(self) -> State:
-        """Waits for a model of the labels as they are now."""
+        """Waits for a model of the labels as they are now, and of all the images."""
         revision = self.project.history.revision()
-        while self.state is None or self.state.annotations.revision < revision:
+        while self.state is None or self.state.annotations.revision < revision or self.state.waiting:
             if self.error and not self.is_busy:
                 raise UserError(self.error)
             self.refresh()
@@ -112,29 +114,53 @@ class Annotator:
                     if self._wanted() != wanted:
                         break
                 else:
-                    self._done = wanted
+                    if self.state and self.state.waiting:
+                        self._embed_more(wanted)
+                    else:
+                        self._done = wanted
         except Exception as error:
             log.debug("The annotation model failed", exc_info=True)
             self.error, self._done = plain_words(error), wanted
         finally:
             self._busy.release()
 
+    def _embed_more(self, wanted: object) -> None:
+        """Half as many again, so that refitting stays a small part of the work. A new label cuts it short."""
+        assert self._assessor is not None
+        ready = self._assessor.ready
+        goal = max(FIRST_EMBEDDED, 1.5 * ready.sum())
+        data = self.project.data
+
+        def enough() -> bool:
+            return (ready.sum() >= goal or (self.state is not None and self._wanted() != wanted)) and ready[
+                data.pool
+            ].any()
+
+        self._assessor.fill(data.labels, self.clock, enough)
+
     def _stages(self) -> Iterator[State]:
         if self._assessor is None:
-            self._assessor = Assessor(self.project.data, self.settings, self.project.workspace.cache, self.clock)
+            self._assessor = Assessor(self.project.data, self.settings, self.project.workspace.cache, self.clock, True)
+            if self._assessor.ready.sum() < FIRST_EMBEDDED or (~self._assessor.ready).sum() < FIRST_EMBEDDED:
+                self._embed_more(self._wanted())
             self.clock("Fitting the model", 0, 1)
         annotations, strategy = self.project.annotations(), self.strategy
+        if waiting := int((~self._assessor.ready).sum()):
+            roles = np.where(self._assessor.ready, annotations.data.roles, Role.ASIDE)
+            annotations = replace(annotations, data=replace(annotations.data, roles=roles))
         assessment = self._assessor.assess(annotations.data)
         passed = annotations.passed[annotations.data.pool]
         pending = self._pinned(annotations, strategy)
         situation = replace(assessment.situation, pending=pending)
         picks = pick(situation, strategy, QUEUE_LENGTH - len(pending), passed=passed)
-        state = State(annotations, assessment, strategy, picks)
+        state = State(annotations, assessment, strategy, picks, waiting)
         if (last := self.state) and last.annotations.data.classes == annotations.data.classes:
             # The slower parts stay on show until their successors are ready.
             state = replace(state, frame=last.frame, agreeing=last.agreeing, curve=last.curve, outcome=last.outcome)
         yield state
         yield (state := replace(state, frame=self._draw(assessment, picks)))
+        if waiting:
+            return
         for _ in range(10):  # the rest can wait for a pause in the labelling
             time.sleep(PAUSE_SECONDS / 10)
             yield state

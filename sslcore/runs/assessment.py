@@ -1,5 +1,6 @@
 """A quick model of a data set's current labels: what the annotation loop picks and guesses with."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -62,10 +63,22 @@ def quick_settings(settings: Settings, data: Dataset) -> Settings:
 class Assessor:
     """Keeps a data set's features and graph, so that each new set of labels costs only a solve."""
 
-    def __init__(self, data: Dataset, settings: Settings, cache: Path, progress: Progress = silent) -> None:
+    def __init__(
+        self, data: Dataset, settings: Settings, cache: Path, progress: Progress = silent, gradually: bool = False
+    ) -> None:
+        """With `gradually`, missing features wait for `fill`."""
         self.recipe = pretrained(plan(quick_settings(settings, data), data), data, cache, progress)
-        self.inputs = self.recipe.architecture.inputs(data, torch.device(self.recipe.device), cache, progress)
-        self._rows, self._pool = np.empty(0), self.inputs
+        self._device, self._rows = torch.device(self.recipe.device), np.empty(0)
+        self._features = self.recipe.architecture.features(data, self._device, cache) if gradually else None
+        self.ready = self._features.ready if self._features else np.ones(len(data), bool)
+        if self._features:
+            self.inputs = Inputs.hold(self._features.array, self._device)
+        else:
+            self.inputs = self.recipe.architecture.inputs(data, self._device, cache, progress)
+
+    def fill(self, labels: np.ndarray, progress: Progress, enough: Callable[[], bool]) -> None:
+        if self._features:
+            self.inputs = Inputs.hold(self._features.fill(progress, enough, labels), self._device)
 
     def assess(self, data: Dataset, labels: np.ndarray | None = None) -> Assessment:
         """`data` has the same images as before. `labels` are the pool's, if only some are to be used."""
@@ -76,16 +89,17 @@ class Assessor:
         pool, labels = self._pool, data.labels[data.pool] if labels is None else labels
         accuracies: list[float | None] = [None, None]
         if can_learn(labels):
-            trainer = Trainer(self.recipe, pool, labels, len(data.classes))
-            trainer.train()
-            network, test = trainer.method.predictor(), self.inputs.subset(data.test)
-            accuracies = [
-                accuracy(infer(learner.predictor(), test).predictions, data.labels[data.test])
-                for learner in (trainer.method, trainer.baseline)
-            ]
+            networks, test = self._fit(labels, len(data.classes)), self.inputs.subset(data.test)
+            network = networks[0]
+            accuracies = [accuracy(infer(each, test).predictions, data.labels[data.test]) for each in networks]
         else:
             network = untrained_network(self.recipe, pool)
         seen = infer(network, pool)
         situation = situation_of(self.recipe, network, pool, seen, labels, data.classes, data.copies[data.pool])
         score = Score(int((labels != UNLABELLED).sum()), accuracies[0], accuracies[1], len(data.test))
         return Assessment(data, network, pool, situation, score)
+
+    def _fit(self, labels: np.ndarray, classes: int) -> tuple[Network, Network]:
+        trainer = Trainer(self.recipe, self._pool, labels, classes)
+        trainer.train()
+        return trainer.method.predictor(), trainer.baseline.predictor()

@@ -25,7 +25,7 @@ from sslcore.workspace.frames import Frame
 
 SETS = ("moons", "circles", "spirals", "blobs", "overlap")
 METHODS = [name for name in NAMES if not find_method(name).learns_from_bags]
-STEPS, LOOKS = 400, 10
+STEPS, LOOKS = 400, 8
 LOOK_SECONDS = 0.25  # at least, so that a quick solver can be seen at work
 
 
@@ -46,10 +46,10 @@ SCENES = {
         "point is nudged, and so each label is passed on from neighbour to neighbour.",
     ),
     "Low density": Scene(
-        "blobs",
-        "entropy-min",
-        [(-0.9, -3), (-3, 1), (3, -1), (1, 3)],
-        "A boundary should run through empty space. With four off-centre labels alone it cuts through the clusters; "
+        "moons",
+        "pseudo-label",
+        [(-0.9, 0.4), (0.7, 0.7), (0.3, -0.2), (1.9, 0.1)],
+        "A boundary should run through empty space. With four labels alone it cuts through the moons; "
         "asking for confident answers on the unlabelled points pushes it into the gaps.",
     ),
     "Manifold": Scene(
@@ -109,13 +109,16 @@ class Sandbox:
     def _train(self) -> None:
         try:
             trainer = Trainer(self._recipe, self._material.pool, self._labels, len(self._data.classes))
+            alone: dict[int, View] = {}
             for look in range(1, LOOKS + 1):
                 started, until = time.monotonic(), round(trainer.method.steps * (look / LOOKS) ** 2)
                 if self.is_abandoned:
                     return
                 if until > trainer.method.done:
                     trainer.train(until=until)
-                    self.views = self._view(trainer.method), self._view(trainer.baseline)
+                    if trainer.baseline.done not in alone:  # a probe is solved once
+                        alone[trainer.baseline.done] = self._view(trainer.baseline)
+                    self.views = self._view(trainer.method), alone[trainer.baseline.done]
                     self.progress = trainer.method.progress
                     time.sleep(max(LOOK_SECONDS - (time.monotonic() - started), 0) * (not trainer.is_finished))
         except Exception as error:

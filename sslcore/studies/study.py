@@ -12,6 +12,7 @@ from sslcore.data.dataset import UNLABELLED, Dataset
 from sslcore.data.realism import Realism
 from sslcore.errors import UserError, plain_words
 from sslcore.progress import Progress, Stopped, silent
+from sslcore.randomness import CPU
 from sslcore.runs.clock import Clock
 from sslcore.studies.commands import changed, command
 from sslcore.studies.execution import Work, attempt, here, on_ray
@@ -33,6 +34,7 @@ class Study:
         self.project, self.budgets, self.seeds, self.realism = project, sorted(set(budgets)), seeds, realism
         self.clock, self.cell_clock = Clock(), Clock()
         self.is_stopping = False
+        self._ray: str | None = None
         self._materials: dict[object, Material] = {}
         if not self.budgets or self.budgets[0] < 1 or not 1 <= seeds <= 1000:
             raise UserError("Give at least one budget of 1 or more, and from 1 to 1,000 seeds.")
@@ -58,7 +60,7 @@ class Study:
 
     def execute(self, ray: str | None = None, progress: Progress = silent) -> Record:
         """A cell that fails is recorded as such, and tried again next time."""
-        record = self.record
+        record, self._ray = self.record, ray
         record.save()
         waves = [[cell for cell in wave if not record.is_done(cell)] for wave in self.waves()]
         done = len(record.cells) - sum(map(len, waves))
@@ -100,6 +102,8 @@ class Study:
         backbone = recipe.architecture.backbone
         key = recipe.architecture.shape, recipe.architecture.is_fixed, backbone and backbone.key, data.roles.tobytes()
         if key not in self._materials:
+            if self._ray and (features := recipe.architecture.features(data, CPU, self.project.workspace.cache)):
+                features.fill(progress, ray=self._ray)
             made = Material.prepare(data, recipe.architecture, recipe.device, self.project.workspace.cache, progress)
             self._materials = dict([*self._materials.items()][-2:]) | {key: made}
         return self._materials[key]._replace(test_truth=data.labels[data.test])

@@ -25,7 +25,7 @@ def comparison_verdict(results: list[Result]) -> str:
     if needed is None and most > budget:
         sentence += f", which {baseline} does not match even with {most:,}"
     elif needed is not None and needed > budget:
-        sentence += f", for which {baseline} needs about {_roughly(needed)}"
+        sentence += f", where {baseline} would need about {_roughly(needed)}"
     else:
         sentence += f", and overall it is {points(gain)} from {baseline}"
     level = [name for name in ranking[1:] if (gap := scores.difference(best, name)) and not gap.is_clear]

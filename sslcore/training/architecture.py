@@ -9,8 +9,9 @@ from torch import Tensor, nn
 
 from sslcore.data.dataset import Dataset
 from sslcore.errors import UserError
-from sslcore.networks.backbones import Backbone, Pretrained, backbone_features
+from sslcore.networks.backbones import Backbone, Pretrained
 from sslcore.networks.classifier import Network, Sphere, Standardise
+from sslcore.networks.features import Features
 from sslcore.networks.heads import Head, KernelHead
 from sslcore.networks.inputs import Inputs, pixels
 from sslcore.networks.small import ENCODERS
@@ -44,6 +45,10 @@ class Architecture:
         """The name of a backbone that was pretrained elsewhere, which any figure has to own up to."""
         return self.backbone.name if self.backbone and not self.backbone.pretext else None
 
+    def features(self, data: Dataset, device: torch.device, cache: Path) -> Features | None:
+        """If the inputs are a backbone's features: those, as far as they are cached."""
+        return Features(data, self.frozen_backbone, device, cache) if self.frozen_backbone else None
+
     def inputs(self, data: Dataset, device: torch.device, cache: Path, progress: Progress = silent) -> Inputs:
         """All of `data` as the trained network takes it."""
         if data.is_vectors or len(self.shape) == 1:
@@ -52,8 +57,8 @@ class Architecture:
                 raise UserError(f"This model takes {wanted}, but these inputs are shaped {data.shape}.")
             assert data.array is not None
             return Inputs.hold(data.array, device)
-        if self.frozen_backbone:
-            return Inputs.hold(backbone_features(data, self.frozen_backbone, device, cache, progress), device)
+        if features := self.features(data, device, cache):
+            return Inputs.hold(features.fill(progress), device)
         return Inputs.hold(pixels(data, self.shape[1], self.shape[0], cache, progress), device)
 
     def build(self, classes: int, sample: Tensor, pretrained: bool = True) -> Network:

@@ -40,15 +40,13 @@ def infer(
     progress: Progress = silent,
     change: Callable[[Tensor], Tensor] = lambda batch: batch,
 ) -> Inference:
-    if not len(inputs):
-        return Inference(torch.empty(0, network.width), torch.empty(0, network.head.linear.out_features))
-    embeddings, probabilities = [], []
+    seen = Inference(*(torch.empty(len(inputs), each) for each in (network.width, network.head.linear.out_features)))
     with network.evaluating():
         for number, batch in enumerate(inputs.batches()):
-            progress("Predicting", number * inputs.batch_size, len(inputs))
-            embeddings.append(network.embed(change(batch)))
-            probabilities.append(network.head(embeddings[-1]).softmax(1))
-    return Inference(torch.cat(embeddings).cpu(), torch.cat(probabilities).cpu())
+            progress("Predicting", start := number * inputs.batch_size, len(inputs))
+            embeddings, rows = network.embed(change(batch)), slice(start, start + len(batch))
+            seen.embeddings[rows], seen.probabilities[rows] = embeddings, network.head(embeddings).softmax(1)
+    return seen
 
 
 def pool_sample(pool: Inputs) -> Tensor:

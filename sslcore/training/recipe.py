@@ -16,7 +16,8 @@ from sslcore.networks.small import ENCODERS, TAKE_ANY_SIZE
 from sslcore.training.architecture import FEW_DIMENSIONS, Architecture
 
 DEFAULT_METHOD = "auto"
-PRETRAIN_STEPS = 600
+DEFAULT_WITH_SOURCE = "dann"  # pseudo-labels across a gap between domains reinforce their own errors
+PRETRAIN_STEPS = 500
 SCRATCH_SIDE = 32  # larger images are shrunk to this when training from scratch
 
 
@@ -105,6 +106,8 @@ def plan(settings: Settings, data: Dataset) -> Recipe:
     mode = settings.mode or default_mode(data)
     if mode not in MODES:
         raise UserError(f"There is no mode {mode!r}. Choose from: {', '.join(MODES)}.")
+    if settings.source and settings.method == DEFAULT_METHOD and mode != "frozen":
+        settings = replace(settings, method=DEFAULT_WITH_SOURCE)
     learner = find_method(settings.method).variant(mode, data.is_vectors)
     if settings.pretrain and mode == "scratch" and not learner.gradient_trained:  # it would see only raw pixels
         return plan(replace(settings, mode="frozen"), data)

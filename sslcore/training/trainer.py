@@ -3,6 +3,7 @@
 import json
 import time
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ from sslcore.training.inference import can_learn, infer, pool_sample, views_for
 from sslcore.training.recipe import Recipe
 
 MOST_FOR_FIRST_HEAD = 512
+STEPS_THAT_REPAY_COMPILING = 20_000
 SLICE_SECONDS = 0.15  # between looks at the controls
 
 
@@ -131,6 +133,8 @@ def build_method(
         # Seeded apart from `random`, so that method and baseline start from the same weights.
         with seeded_weights(hash((recipe.seed, number))):
             network = recipe.architecture.build(classes, sample)
+        if pool.device.type == "cuda" and recipe.steps >= STEPS_THAT_REPAY_COMPILING and find_spec("triton"):
+            network.encoder.compile()
         for layer in network.modules():
             if isinstance(layer, Dropout):
                 layer.random = random

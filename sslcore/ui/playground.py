@@ -72,10 +72,9 @@ def _boards(
             st.markdown(f"#### {title}", anchors=False)
             _board(view, picks, project, album, title.partition(" · ")[0], key)
     state = f"Training: {sandbox.progress:.0%}" if was_live else "Done"
-    accuracies = f" {boards[0][0]}; {boards[1][0].lower()}." * shows_picks
     st.caption(
         f"{state}, with {counted(len(labelled), 'label')}. Click a point to give it its true label, or a diamond "
-        f"to take that away. Accuracy is on {len(project.raw.test)} other points.{accuracies}"
+        "to take that away." + f" Accuracy is on {len(project.raw.test)} other points." * (not shows_picks)
     )
 
 

@@ -1,6 +1,7 @@
 """Methods that solve for the pool's labels on fixed features, then fit a head to label new images."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 from typing import Any, ClassVar
 
@@ -29,8 +30,11 @@ class Solver(Method):
     def __init__(self, task: Task, params: Any) -> None:
         super().__init__(task, params)
         self.steps = getattr(params, "iterations", 1)
-        self.features = self.embed(np.arange(len(task.pool)))
         self._start()
+
+    @cached_property
+    def features(self) -> Tensor:
+        return self.embed(np.arange(len(self.task.pool)))
 
     def solve(self) -> Iterator[np.ndarray]:
         """Yield the scores (pool, classes) after each iteration. A row of zeros means no guess."""
@@ -71,7 +75,11 @@ class Solver(Method):
 
     @torch.no_grad()
     def embed(self, rows: np.ndarray) -> Tensor:
-        return self.network.embed(self.task.pool.take(rows))
+        inputs = self.task.pool.subset(rows)
+        embeddings = torch.empty(len(rows), self.network.width, device=inputs.device)
+        for part, batch in zip(embeddings.split(inputs.batch_size), inputs.batches(), strict=False):
+            part.copy_(self.network.embed(batch))
+        return embeddings
 
     def one_hot(self) -> np.ndarray:
         return one_hot(self.known, self.task.classes)

@@ -63,6 +63,9 @@ def _live(annotator: Annotator, way: str) -> None:
         elif state is None:
             show_activity(annotator.clock.activity)
             st.caption("Each image is looked at once and remembered, so next time this page opens at once.")
+        elif state.waiting:
+            known = f"Picks and map come from the {len(state.annotations.data.pool):,} seen so far."
+            show_activity(annotator.clock.activity, known)
     work, side = st.columns([3, 1], gap="large")
     with work:
         if way == SPOT_CHECK or (way == KEYBOARD and state):

@@ -131,6 +131,7 @@ def _charts(results: list[Result], record: Record, is_race: bool) -> None:
         for column, (title, figure) in zip(st.columns(len(row), gap="large"), row, strict=True):
             with column:
                 st.markdown(f"**{title}**")
+                figure["layout"]["showlegend"] = title in dict(figures[:2])  # the first row's legends serve for all
                 plot(figure, title, height)
 
 

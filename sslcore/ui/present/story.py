@@ -133,6 +133,7 @@ def _what_it_saves(telling: Telling) -> None:
         figure = against_budget(scores, colours_of(scores.names))
         for trace in figure["data"]:
             trace["name"] = {RANDOM: "picked at random", story.STRATEGY: "picked by the computer"}.get(trace["name"])
+        figure["layout"]["xaxis"]["title"]["font"]["size"] = FONT_SIZE
         plot(figure, "Accuracy against labels", HEIGHT, font_size=FONT_SIZE)
     with right:
         st.markdown(f"To reach **{target:.0%}** accuracy, this many labels are needed:")
