@@ -1,5 +1,5 @@
 # docker build -t sslcore .
-# docker run --rm -p 127.0.0.1:8501:8501 -v sslcore:/workspace -v ~/Pictures:/data:ro sslcore
+# docker run --rm -p 127.0.0.1:8501:8501 -e SSLCORE_PASSWORD -v sslcore:/workspace -v ~/Pictures:/data:ro sslcore
 # Add --gpus all to train on an NVIDIA GPU.
 FROM python:3.12-slim
 
@@ -9,15 +9,15 @@ RUN pip install --no-cache-dir -r requirements.txt
 COPY . .
 RUN pip install --no-cache-dir --no-deps . \
     && useradd --create-home sslcore \
-    && install -d -o sslcore /workspace
+    && install -d -o sslcore /workspace /data
 
 USER sslcore
 WORKDIR /home/sslcore
-ENV SSLCORE_HOME=/workspace NUMBA_CACHE_DIR=/home/sslcore/.cache/numba
+ENV SSLCORE_HOME=/workspace SSLCORE_DATA_ROOT=/data NUMBA_CACHE_DIR=/home/sslcore/.cache/numba
 RUN sslcore prepare
 
 VOLUME /workspace
 EXPOSE 8501
 HEALTHCHECK CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8501/_stcore/health')"]
-# Docker forwards to the container's outer address, so the -p flag above is what keeps it on loopback.
+# Docker forwards to the container's outer address, so the server refuses to start without a password.
 CMD ["sslcore", "app", "--host", "0.0.0.0", "--port", "8501", "--no-browser"]

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from sslcore.ui import server
+from sslcore.ui import guard, server
 
 PAGES = (
     ("pages/train.py", "Train", ":material/play_circle:"),
@@ -19,7 +19,8 @@ def main() -> None:
     st.set_page_config(page_title="sslcore", page_icon=server.STATIC / "icon.svg", layout="wide")
     page = st.navigation([st.Page(file, title=title, icon=icon) for file, title, icon in PAGES], position="top")
     server.dress_page()
-    page.run()
+    with server.mistakes_caught():
+        page.run()
 
 
-app = st.App(main, routes=server.ROUTES, middleware=server.middleware(), lifespan=server.lifespan)
+app = st.App(main, routes=server.ROUTES, middleware=guard.middleware(), lifespan=server.lifespan)

@@ -5,6 +5,7 @@ import streamlit as st
 from sslcore.ui.choosing import data_bar
 from sslcore.ui.data.contents import contents
 from sslcore.ui.data.opening import open_panel, reread_button
+from sslcore.ui.data.storage import storage_panel
 
 bar, project = data_bar()
 with bar:
@@ -12,6 +13,7 @@ with bar:
 found, opening = st.columns([2, 1], gap="large")
 with opening:
     open_panel(project)
+    storage_panel()
 if project:
     with found:
         contents(project)

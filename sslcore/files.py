@@ -2,9 +2,13 @@
 
 import shutil
 import tempfile
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from safetensors import SafetensorError
 
 from sslcore.errors import UserError
 
@@ -19,6 +23,15 @@ def staged(target: Path) -> Iterator[Path]:
         (scratch / target.name).replace(target)
     finally:
         shutil.rmtree(scratch)
+
+
+@contextmanager
+def undamaged(file: Path, remedy: str = "Delete that run, and train again.") -> Iterator[None]:
+    """For reading a file of our own."""
+    try:
+        yield
+    except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error, SafetensorError) as error:
+        raise UserError(f"{file} is damaged. {remedy}") from error
 
 
 def require_unused(target: Path) -> None:

@@ -66,3 +66,17 @@ def test_boundary_agreement_is_measured_on_points_it_has_not_seen():
     points = random.uniform(-1, 1, (1000, 2))
     assert approximate_surface(points, (points[:, 0] > 0.3).astype(int)).agreement > 0.97
     assert approximate_surface(points, random.integers(2, size=1000)).agreement < 0.6
+
+
+@pytest.mark.parametrize("dimensions, copies", [(3, 1), (48, 1), (200, 1), (48, 50)])
+def test_large_pools_are_searched_with_high_recall(monkeypatch, dimensions, copies):
+    monkeypatch.setattr("sslcore.geometry.neighbours.MOST_EXACT", 1000)
+    random = np.random.default_rng(dimensions)
+    latent = random.normal(size=(5000 // copies, 6)).repeat(copies, 0)
+    points = torch.from_numpy(latent @ random.normal(size=(6, dimensions))).float()
+    (distances, indices), (exact, _) = (
+        neighbours.nearest(points, points, 11),
+        neighbours.nearest(points, points, 11, exact=True),
+    )
+    assert (distances <= exact[:, -1:] + 0.02).mean() >= 0.95 and indices.min() >= 0
+    assert np.allclose(distances, (points[indices] - points[:, None]).norm(dim=2), atol=0.02)

@@ -19,6 +19,7 @@ from tests.support import blobs, make_trainer, same_tensors, tinted_arrays
 
 IMAGES, VECTORS = tinted_arrays(), blobs()
 GRADIENT_TRAINED = [name for name in NAMES if find_method(name).variant("scratch", False).gradient_trained]
+NO_UNLABELLED_TERM = ("supervised", "adabn", "fine-tuning", "mil")
 every_method = pytest.mark.parametrize("name", NAMES)
 
 
@@ -85,7 +86,7 @@ def test_an_empty_mask_gives_no_loss(name):
         assert method.losses["unlabelled"] == 0 and not method.kept.any()
 
 
-@pytest.mark.parametrize("name", [name for name in GRADIENT_TRAINED if name != "supervised"])
+@pytest.mark.parametrize("name", [name for name in GRADIENT_TRAINED if name not in NO_UNLABELLED_TERM])
 def test_the_unlabelled_term_alone_has_a_gradient(name):
     opened = {"threshold": 0} if "threshold" in find_method(name).variant("scratch", False).Params.declared() else {}
     method = make_trainer(IMAGES, name, mode="scratch", steps=12, params=opened)[0].method
@@ -119,7 +120,7 @@ def test_its_card_is_complete_and_its_defaults_are_valid(name):
 @pytest.mark.gpu
 @pytest.mark.skipif(not torch.accelerator.is_available(), reason="needs a GPU")
 @every_method
-def test_it_learns_on_the_gpu(name):
-    assert (
-        accuracy_of(name, IMAGES, mode="scratch", steps=60, device=str(torch.accelerator.current_accelerator())) > 0.95
-    )
+def test_it_learns_on_the_gpu_and_agrees_with_the_cpu(name):
+    devices = ("cpu", str(torch.accelerator.current_accelerator()))
+    on_cpu, on_gpu = (accuracy_of(name, IMAGES, mode="scratch", steps=60, device=device) for device in devices)
+    assert on_gpu > 0.95 and on_gpu == pytest.approx(on_cpu, abs=0.04)

@@ -12,7 +12,8 @@ from safetensors.torch import load_file
 import sslcore
 from sslcore.data.images import decode
 from sslcore.errors import UserError
-from sslcore.networks import inputs
+from sslcore.networks import features, inputs
+from sslcore.networks.features import embed
 from sslcore.runs.annotator import Annotator
 from sslcore.runs.job import Job
 from sslcore.studies.worker import Worker
@@ -52,7 +53,7 @@ def test_the_live_view_changes_no_weight(pictures, method):
     settings = Settings(method, 6, mode="scratch", steps=20)
     watched, unwatched = (Job.new(pictures, settings).execute(live=live) for live in (True, False))
     assert same_tensors(weights(watched), weights(unwatched))
-    assert len(watched.history) > len(unwatched.history) == 1
+    assert len(watched.history) > 1 and not list(unwatched.folder.glob("frames/*"))
     last = Frame.load(watched.frame_file(watched.history[-1].step))
     assert len(last.rows) == 90 and list(last.picks) == ["entropy", "margin", "k-center"]
 
@@ -141,22 +142,23 @@ def test_saved_frames_are_bounded(vectors, monkeypatch):
 def test_a_run_without_live_view_gets_its_map_later(vectors, worker, data, kind):
     project = sslcore.open_data(data or vectors)
     run = sslcore.train(project, method="poisson", budget=6)
-    worker.complete_map(run, project)
+    worker.complete_map(run, project.raw)
     until(lambda: not worker.mapping)
-    assert Frame.load(run.frame_file(run.history[-1].step)).layout.kind == kind and run.accuracy > 0.97
+    assert [Frame.load(run.frame_file(each.step)).layout.kind for each in run.history] == [kind] * len(run.history)
+    assert run.accuracy > 0.97 and len(run.history) >= 5
 
 
-def test_features_are_cached_by_content(photos, tiny_backbone):
+def test_features_are_cached_by_content(photos, tiny_backbone, monkeypatch):
     def computed():
-        totals = {}
+        batches = []
+        monkeypatch.setattr(features, "embed", lambda *given: batches.append(len(given[1])) or embed(*given))
         sslcore.train(
             photos,
             method="poisson",
             budget=6,
-            progress=lambda a, _, n: totals.update({a: n}),
             **tiny_backbone,
         )
-        return totals.get("Computing features", 0)
+        return sum(batches)
 
     assert [computed(), computed()] == [90, 0]
     write_images(photos / "red", tinted(2, 0, seed=8), "red")
@@ -245,6 +247,20 @@ def test_the_annotation_model_follows_the_labels(tmp_path):
     assert annotator.state.curve[-1] == (6, 1, 1, 20) and len(annotator.state.outcome.labels) == 160
 
 
-def test_training_imports_no_dashboard_faiss_or_umap():
-    script = "import sys, sslcore.training.trainer; assert not {'streamlit', 'faiss', 'umap'} & set(sys.modules)"
+def test_the_annotation_model_starts_on_the_images_embedded_so_far(loose, tiny_backbone, monkeypatch):
+    monkeypatch.setattr(features, "BATCH", 0.2)
+    monkeypatch.setattr("sslcore.runs.annotator.FIRST_EMBEDDED", 20)
+    annotator, states = Annotator(sslcore.open_data(loose)), []
+    annotator.settings, stages = Settings(**tiny_backbone), annotator._stages
+    annotator._stages = lambda: (states.append(state) or state for state in stages())
+    assert len(annotator.current_state().annotations.data.pool) == 90
+    assert 0 < states[0].waiting == 90 - len(states[0].annotations.data.pool) and states[0].picks
+    assert states[0].assessment.pool.sample(90).abs().sum(1).all() and states[1].frame
+
+
+def test_the_gpu_checks_import_on_a_bare_pytorch_machine():
+    script = (
+        "import sys; sys.modules.update(dict.fromkeys(['streamlit', 'faiss', 'umap', 'pillow_heif', 'platformdirs']))\n"
+        "import benchmarks.gpu, tests.test_methods"
+    )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -2,11 +2,11 @@
 
 from sslcore.api.explaining import explain
 from sslcore.api.labelling import export_labels, pick, predict
-from sslcore.api.opening import inspect, list_runs, open_data, open_run
+from sslcore.api.opening import delete, inspect, list_runs, open_data, open_run, storage
 from sslcore.api.studies import compare, report, simulate
 from sslcore.api.training import embed, export_model, refit, resume, train
 
 __all__ = [
-    "compare", "embed", "explain", "export_labels", "export_model", "inspect", "list_runs", "open_data", "open_run",
-    "pick", "predict", "refit", "report", "resume", "simulate", "train",
+    "compare", "delete", "embed", "explain", "export_labels", "export_model", "inspect", "list_runs", "open_data",
+    "open_run", "pick", "predict", "refit", "report", "resume", "simulate", "storage", "train",
 ]  # fmt: skip

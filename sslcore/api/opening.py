@@ -6,9 +6,10 @@ from typing import Any
 from sslcore.data.dataset import UNLABELLED
 from sslcore.data.splits import copies_across_split
 from sslcore.progress import Progress, silent
+from sslcore.workspace import storage as disk
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.project import Project
-from sslcore.workspace.run import Run, find_run, run_ids
+from sslcore.workspace.run import Run, find_run, saved_runs
 
 Data = Project | str | Path
 Home = str | Path | None
@@ -48,12 +49,20 @@ def inspect(data: Data, *, workspace: Home = None) -> dict[str, Any]:
 
 def list_runs(workspace: Home = None) -> list[Run]:
     """Newest first."""
-    home = Workspace(workspace)
-    return [find_run(home, run_id) for run_id in run_ids(home)]
+    return saved_runs(Workspace(workspace))
 
 
 def open_run(run: Run | str, workspace: Home = None) -> Run:
     return run if isinstance(run, Run) else find_run(Workspace(workspace), run)
+
+
+def storage(workspace: Home = None) -> list[disk.Item]:
+    """The runs, studies and caches, with their sizes."""
+    return disk.stored(Workspace(workspace))
+
+
+def delete(*names: str, workspace: Home = None) -> None:
+    disk.delete(Workspace(workspace), list(names))
 
 
 def project_of(run: Run, progress: Progress = silent) -> Project:

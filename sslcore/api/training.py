@@ -1,5 +1,6 @@
 """Training a model, and taking it away."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,7 @@ def embed(
 ) -> np.ndarray:
     """The backbone's features, a row per image. They are cached for all later use."""
     project = open_data(data, workspace=workspace, progress=progress)
-    recipe = plan(Settings(**settings | {"mode": "frozen"}), project.raw)
+    recipe = plan(replace(Settings(**settings), mode="frozen"), project.raw)
     features = recipe.architecture.features(project.raw, torch.device(recipe.device), project.workspace.cache)
     if features is None:
         raise UserError("This data holds vectors already.")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sslcore.data.realism import Realism
+from sslcore.data.checks import Checks
 from sslcore.data.typed import parse_assignments
 from sslcore.errors import UserError, plain_words
 
@@ -103,7 +103,7 @@ training_options = options(
 realism_options = options(
     *(
         click.option(f"--{each.name.replace('_', '-')}", type=type(each.default), help=each.metadata["help"])
-        for each in fields(Realism)
+        for each in fields(Checks)
     )
 )
 set_option = click.option(

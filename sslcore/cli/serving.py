@@ -1,4 +1,4 @@
-"""Starting the dashboard, and getting it ready."""
+"""Starting the dashboard, and looking after its workspace."""
 
 import os
 import runpy
@@ -11,26 +11,36 @@ import click
 import sslcore
 from sslcore.cli import common
 from sslcore.cli.common import common_options, show, workspace_option
+from sslcore.data.access import LOOPBACK, ROOTS, require_protection
 from sslcore.errors import UserError
 
 if TYPE_CHECKING:
     from sslcore.workspace.project import Project
 
 PACKAGE = Path(__file__).parent.parent
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 @click.command()
 @click.argument("data", required=False)
 @click.option("--port", type=click.IntRange(1, 65535), help="Default: 8501, or the next free one.")
 @click.option("--host", default=LOOPBACK[0], show_default=True, help="The address to listen on.")
+@click.option(
+    "--data-root",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True),
+    help="Read only beneath this folder. Beyond loopback it is required, as is a password in $SSLCORE_PASSWORD.",
+)
 @click.option("--classes", type=click.Choice(["folders", "none"]), help="Whether first-level folders are classes.")
 @click.option("--browser/--no-browser", default=True, help="Open a browser tab.")
 @workspace_option
-def app(data: str | None, port: int | None, host: str, classes: str | None, browser: bool) -> None:
+def app(
+    data: str | None, port: int | None, host: str, data_root: str | None, classes: str | None, browser: bool
+) -> None:
     """Open the dashboard."""
     from sslcore.workspace.home import Workspace
 
+    if data_root:
+        os.environ[ROOTS] = data_root
+    require_protection(host)
     workspace = Workspace()
     if data:
         from sslcore.data.sources import locate
@@ -40,8 +50,6 @@ def app(data: str | None, port: int | None, host: str, classes: str | None, brow
         from sslcore.workspace.project import Project
 
         Project(workspace, data).read_folders_as_classes(classes == "folders")
-    if host not in LOOPBACK:
-        click.echo(f"Warning: there is no password. Anyone who can reach {host} can read your images.", err=True)
     # A wheel carries the dashboard inside the package; a checkout has it at the top.
     script = next(file for file in (PACKAGE / "dashboard/app.py", PACKAGE.parent / "app.py") if file.exists())
     flags = [f"--server.address={host}", *[f"--server.port={port}"] * bool(port)]
@@ -83,4 +91,22 @@ def embed(project: "Project", as_json: bool, **settings: Any) -> None:
     show(as_json, {"images": count, "dimensions": width}, f"The features of {count:,} images are cached.")
 
 
-COMMANDS = (app, prepare, embed)
+@click.command()
+@common_options
+def storage(as_json: bool) -> None:
+    """List the runs, studies and caches in the workspace, with their sizes."""
+    items = sslcore.storage()
+    text = common.table([(item.name, item.kind, f"{item.bytes / 1e6:,.1f} MB") for item in items])
+    show(as_json, [item._asdict() for item in items], text or "Nothing is stored but labels.")
+
+
+@click.command()
+@click.argument("names", nargs=-1, required=True)
+@common_options
+def delete(names: tuple[str, ...], as_json: bool) -> None:
+    """Delete runs, studies or caches, by the NAMES that `storage` lists."""
+    sslcore.delete(*names)
+    show(as_json, {"deleted": names}, f"Deleted {', '.join(names)}.")
+
+
+COMMANDS = (app, prepare, embed, storage, delete)

@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 
 from sslcore.data.cache import file_stamp
-from sslcore.data.folders import MOST_FILES, NO_CLASS, PARTS, is_hidden
+from sslcore.data.folders import MOST_FILES, MOST_NESTING, NO_CLASS, PARTS, is_hidden
 from sslcore.errors import UserError
 from sslcore.progress import Progress, silent
 
@@ -38,6 +38,8 @@ def _extract(archive: Path, target: Path, progress: Progress) -> None:
             room = min(MOST_BYTES, shutil.disk_usage(target).free)
             if len(members) > MOST_FILES or sum(member.file_size for member in members) > room:
                 raise UserError(f"{archive.name} unpacks to more than {MOST_FILES:,} files or {room / 2**30:.0f} GB.")
+            if any(member.filename.replace("\\", "/").count("/") > MOST_NESTING for member in members):
+                raise UserError(f"{archive.name} has folders nested more than {MOST_NESTING} deep.")
             for done, member in enumerate(members):
                 progress("Unpacking", done, len(members))
                 member.filename = _member_name(member)

@@ -2,6 +2,7 @@
 
 import unicodedata
 import zipfile
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from sslcore.data.images import to_bytes
 from sslcore.data.splits import roles_of_parts
 from sslcore.errors import UserError
 
+MOST_BYTES = 16 * 2**30
 CONTENT_KEYS = ("images", "embeddings", "features", "x", "data", "arr_0")
 LABEL_KEYS = ("labels", "y", "targets", "arr_1")
 PARTS = ("", "train", "unlabelled", "unlabeled", "val", "test")
@@ -25,8 +27,12 @@ def read_array_file(file: Path) -> Dataset:
         if isinstance(loaded, np.ndarray):
             return from_arrays({"data": loaded})
         with loaded:
+            if sum(member.file_size for member in loaded.zip.infolist()) > MOST_BYTES:
+                raise UserError(
+                    f"{file.name} unpacks to more than {MOST_BYTES // 2**30} GB, too much to hold in memory."
+                )
             arrays = {key.lower(): loaded[key] for key in loaded}
-    except (ValueError, OSError, EOFError, zipfile.BadZipFile) as error:
+    except (ValueError, OSError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
         raise UserError(
             f"Cannot read {file.name}: it is damaged or holds Python objects. "
             "Save arrays of numbers or strings with numpy.savez."

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from sslcore.errors import UserError
+
 KEYS_PER_QUERY = 10_000
 
 
@@ -45,6 +47,12 @@ class Cache:
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
         self.file.parent.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(self.file, timeout=60)) as database, database:
-            database.execute("CREATE TABLE IF NOT EXISTS entry (key TEXT PRIMARY KEY, value BLOB)")
-            yield database
+        try:
+            with closing(sqlite3.connect(self.file, timeout=60)) as database, database:
+                database.execute("CREATE TABLE IF NOT EXISTS entry (key TEXT PRIMARY KEY, value BLOB)")
+                yield database
+        except sqlite3.OperationalError as error:
+            raise UserError(f"Cannot use the cache {self.file}: {error}.") from error
+        except sqlite3.DatabaseError as error:
+            self.file.unlink(missing_ok=True)
+            raise UserError(f"The cache {self.file} was damaged, and has been emptied. Try again.") from error

@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from sslcore.data.access import may_read
 from sslcore.data.cache import Cache, file_stamp
 from sslcore.data.copies import LOOK_SIZE, find_copies, look_of
 from sslcore.data.dataset import Dataset, Skipped, encode_labels
@@ -28,7 +29,7 @@ PARTS = {
     "test": "test", "testing": "test",
 }  # fmt: skip
 UNSUPPORTED = {".arw", ".cr2", ".cr3", ".dcm", ".dng", ".jp2", ".jxl", ".nef", ".psd", ".raf", ".svg"}
-MOST_FILES = 2_000_000
+MOST_FILES, MOST_NESTING = 2_000_000, 64
 SCAN_SIDE = 128  # small images keep their true size, and large JPEGs decode quickly
 SCAN_BATCH = 256
 SCAN_RECORD = struct.Struct(f"<16sIIB{LOOK_SIZE}s")
@@ -105,8 +106,12 @@ def _walk(folder: Path, prefix: str, ancestors: frozenset[Path], skipped: list[S
     except OSError as error:
         skipped.append(Skipped(prefix or ".", str(error.strerror)))
         return
+    if len(ancestors) > MOST_NESTING:
+        raise UserError(f"The folders are nested more than {MOST_NESTING} deep, at {prefix[:80]}...")
     for entry in entries:
-        if entry.is_dir():
+        if entry.is_symlink() and not may_read(Path(entry)):
+            skipped.append(Skipped(prefix + entry.name, "a link that leads out of the data root"))
+        elif entry.is_dir():
             yield from _walk(Path(entry), f"{prefix}{entry.name}/", ancestors | {real}, skipped)
         else:
             yield prefix + entry.name

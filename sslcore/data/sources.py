@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from sslcore.data.access import may_read, readable
 from sslcore.data.archives import unpack
 from sslcore.data.arrays import from_arrays, read_array_file
 from sslcore.data.builtin import BUILT_IN, built_in_name
@@ -18,10 +19,11 @@ def locate(source: str | Path) -> str:
     text = str(source)
     # "Copy as path" adds quotes, and pasting adds spaces.
     for spelling in (text, text.strip().strip("\"'")):
-        if spelling and (path := Path(spelling).expanduser()).exists():
+        if spelling and may_read(path := Path(spelling).expanduser()) and path.exists():
             return str(path.resolve())
     if name := built_in_name(text.strip()):
         return name
+    readable(text)
     raise UserError(f"There is no file or folder {text!r}. The built-in sets are: {', '.join(BUILT_IN)}.")
 
 
@@ -37,7 +39,7 @@ def read(source: str, cache: Path, progress: Progress = silent) -> Dataset:
     if source in BUILT_IN:
         progress("Loading the data", 0, 1)
         return from_arrays(BUILT_IN[source].load(cache / "downloads"))
-    path = Path(source)
+    path = readable(source)
     suffix = path.suffix.lower()
     if not path.exists():
         raise UserError(f"{path} is no longer there.")

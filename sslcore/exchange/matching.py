@@ -1,6 +1,7 @@
 """From a label file to people's labels for the rows of a data set. What is unclear is reported."""
 
 import unicodedata
+import zipfile
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from sslcore.exchange.names import ImageNames
 from sslcore.exchange.readers import read_findings
 
 MOST_LISTED = 5
+MOST_BYTES = 2**30
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ def read_labels(file: Path, data: Dataset) -> FileLabels:
     """Read a label file, or one of our exports as a file, folder or zip."""
     images = ImageNames(data)
     try:
+        if _largest_table(file) > MOST_BYTES:
+            raise UserError(f"it is larger than {MOST_BYTES // 2**20:,} MB")
         findings = read_findings(file, images)
     except OSError as error:
         raise UserError(f"Cannot read {file}: {error.strerror or error}.") from error
@@ -81,3 +85,12 @@ def _agreed(
 
 def _listed(items: list[str]) -> str:
     return ", ".join(items[:MOST_LISTED]) + (", …" if len(items) > MOST_LISTED else "")
+
+
+def _largest_table(file: Path) -> int:
+    """Workbooks and exports are zips, whose size says little of what they hold."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return max((member.file_size for member in archive.infolist()), default=0)
+    except (zipfile.BadZipFile, IsADirectoryError):
+        return file.stat().st_size if file.is_file() else 0

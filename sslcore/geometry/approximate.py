@@ -29,7 +29,7 @@ def search_approximately(queries: np.ndarray, points: np.ndarray, k: int) -> Fou
             proposed[short] = faiss.knn(asked[short], points, proposals)[1]
         gaps = np.empty(proposed.shape, np.float32)
         pointers = map(faiss.swig_ptr, (gaps, asked, points, proposed))
-        faiss.fvec_L2sqr_by_idx(*pointers, points.shape[1], len(asked), proposals)
+        faiss.fvec_L2sqr_by_idx(*pointers, points.shape[1], len(asked), proposals)  # type: ignore[attr-defined]
         order = np.where(proposed < 0, np.inf, gaps).argsort(1, kind="stable")[:, :k]
         return np.take_along_axis(gaps, order, 1), np.take_along_axis(proposed, order, 1)
 

@@ -3,12 +3,10 @@
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from sslcore.errors import UserError
-from sslcore.files import staged
+from sslcore.files import staged, undamaged
 from sslcore.networks.classifier import Network, Standardise
 from sslcore.networks.small import ENCODERS, Shape
 
@@ -23,10 +21,8 @@ class OwnEncoder(nn.Module):
         return self.encoder(self.stem(images))
 
     def read(self, file: str) -> None:
-        try:
+        with undamaged(Path(file), "Delete it to pretrain again."):
             self.load_state_dict(load_file(file))
-        except SafetensorError as error:
-            raise UserError(f"The encoder {file} is damaged. Delete it to pretrain again.") from error
 
 
 def save_encoder(network: Network, file: Path) -> None:

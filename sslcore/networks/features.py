@@ -19,7 +19,7 @@ from sslcore.networks.devices import CORES, choose_device, cpu_threads, fast_pre
 from sslcore.progress import Progress, silent
 
 FEW_LABELS = 500  # so few are computed ahead of the other images
-RAY_BATCH = 256
+BATCH, RAY_BATCH = 8, 256  # images of 224 px: on a CPU, and in a task
 
 
 class Features:
@@ -52,11 +52,8 @@ class Features:
         if self._model is None:
             progress("Loading the backbone", 0, 1)
             self._model = self._backbone.load().eval()
-        size = (
-            RAY_BATCH
-            if ray
-            else (8 if self._device.type == "cpu" else 128) * max(1, 224 // self._backbone.resolution) ** 2
-        )
+        pixels_at_once = BATCH * (1 if self._device.type == "cpu" else 16) * 224**2
+        size = RAY_BATCH if ray else max(int(pixels_at_once / self._backbone.resolution**2), 4)
         batches = self._decoded([missing[start : start + size] for start in range(0, len(missing), size)])
         with cpu_threads(CORES):
             for rows, features in self._on_ray(ray, batches) if ray else self._here(batches):

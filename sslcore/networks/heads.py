@@ -13,6 +13,8 @@ ABSENT_LOGIT = -10.0  # never predicted, yet within reach of gradient descent sh
 class Head(nn.Module):
     """A linear layer on an expansion of the embedding. The plain head expands nothing."""
 
+    leniency = 1.0  # scales the penalty on the weights
+
     def __init__(self, width: int, classes: int) -> None:
         super().__init__()
         self.linear = nn.Linear(width, classes)
@@ -27,7 +29,7 @@ class Head(nn.Module):
     def fit(self, embeddings: Tensor, targets: Tensor, penalty: float) -> None:
         """Become the logistic regression of these classes."""
         targets = F.one_hot(targets, self.linear.out_features).float()
-        self.assign(*logistic_regression(self.expand(embeddings), targets, penalty))
+        self.assign(*logistic_regression(self.expand(embeddings), targets, self.leniency * penalty))
 
     @torch.no_grad()
     def assign(self, weight: Tensor, bias: Tensor) -> None:
@@ -40,6 +42,8 @@ class KernelHead(Head):
 
     landmarks: Tensor
     reach: Tensor
+
+    leniency = 0.003  # closeness to nearby landmarks differs only slightly, so it takes large weights
 
     def __init__(self, sample: Tensor, classes: int) -> None:
         super().__init__(LANDMARKS, classes)

@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from sslcore.data.dataset import Dataset
-from sslcore.files import require_unused, staged
+from sslcore.files import require_unused, staged, undamaged
 from sslcore.networks.classifier import Network
 from sslcore.networks.devices import choose_device
 from sslcore.networks.inputs import Inputs
@@ -23,7 +23,8 @@ from sslcore.workspace.run import Run
 def load_network(run: Run) -> Network:
     """On the CPU, wherever it was trained."""
     run.require_model()
-    state, architecture = load_file(run.model_file), run.recipe.architecture
+    with undamaged(run.model_file):
+        state, architecture = load_file(run.model_file), run.recipe.architecture
     shape = state["head.linear.weight"].shape[1:] if architecture.frozen_backbone else architecture.shape
     with seeded_weights(0):
         network = architecture.build(len(run.classes), torch.zeros(2, *shape), pretrained=False)

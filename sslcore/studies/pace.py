@@ -5,7 +5,7 @@ from functools import cached_property
 
 from sslcore.training.recipe import Recipe
 from sslcore.workspace.home import Workspace
-from sslcore.workspace.run import Run, Status, run_ids
+from sslcore.workspace.run import Run, Status, saved_runs
 
 MOST_CONSULTED = 60
 # First guesses, from two ordinary cores: seconds per step by network, and for a solver per pool image.
@@ -19,7 +19,7 @@ class Pace:
 
     @cached_property
     def _runs(self) -> list[Run]:
-        runs = (Run.load(self._workspace.runs / name) for name in run_ids(self._workspace)[:MOST_CONSULTED])
+        runs = saved_runs(self._workspace, most=MOST_CONSULTED)
         return [run for run in runs if run.status == Status.FINISHED]
 
     def seconds(self, recipe: Recipe, pool_size: int) -> float:

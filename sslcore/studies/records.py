@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from sslcore.errors import UserError
-from sslcore.files import staged
+from sslcore.files import staged, undamaged
 from sslcore.workspace.home import Workspace
 
 LABELS_ONLY, CEILING, RANDOM = "labels only", "all labels", "random"
@@ -65,13 +65,13 @@ class Record:
 
     @classmethod
     def load(cls, file: Path) -> Self:
-        fields = json.loads(file.read_text())
+        fields = _read(file)
         return cls(file, **fields | {"cells": [Cell(*cell) for cell in fields["cells"]]})
 
     def results_of(self, cell: Cell) -> list[Result]:
         """Another study may have done the same work under another name."""
         file = self._result_file(cell)
-        saved = json.loads(file.read_text()) if file.exists() else []
+        saved = _read(file) if file.exists() else []
         return [Result(**each | {"name": cell.name}) for each in saved]
 
     def results(self) -> list[Result]:
@@ -100,6 +100,11 @@ def find_record(workspace: Workspace, name: str) -> Record:
     if found := [record for record in list_records(workspace) if record.id == name]:
         return found[0]
     raise UserError(f"There is no comparison or race {name!r}.")
+
+
+def _read(file: Path) -> Any:
+    with undamaged(file, "Delete it, and start that study again."):
+        return json.loads(file.read_text())
 
 
 def _write(file: Path, content: object) -> None:

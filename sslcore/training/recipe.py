@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+from sslcore.data.access import readable
 from sslcore.data.dataset import Dataset
 from sslcore.errors import UserError
 from sslcore.methods import PRETEXTS, find_method, find_pretext
@@ -157,9 +158,13 @@ def _architecture(settings: Settings, data: Dataset, mode: str, learner: type[Me
     if data.is_vectors:
         return Architecture("linear", data.shape)
 
-    weights = Path(settings.weights).expanduser().resolve() if settings.weights else None
+    weights = readable(settings.weights) if settings.weights else None
     if weights and not weights.is_file():
         raise UserError(f"There is no weights file {settings.weights}.")
+    if weights and weights.suffix != ".safetensors":
+        raise UserError("Weights must be a .safetensors file. Other kinds hold pickles, which can run code.")
+    if settings.backbone.lower().startswith(("local", "file")) and ":" in settings.backbone:
+        raise UserError("Name a timm model as the backbone, and give local weights as a file.")
     side = settings.resolution or (224 if mode == "frozen" or on_gpu else 112)
     backbone = Backbone(settings.backbone, side, str(weights) if weights else None)
     return Architecture("linear" if mode == "frozen" else "backbone", (3, side, side), backbone)

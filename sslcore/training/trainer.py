@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors import SafetensorError, safe_open
+from safetensors import safe_open
 from safetensors.torch import save_file
 
 from sslcore.errors import UserError
-from sslcore.files import staged
+from sslcore.files import staged, undamaged
 from sslcore.methods.parts.base import Checkpoint, Method, Task
 from sslcore.methods.supervised import Probe, Supervised
 from sslcore.networks.classifier import Network
@@ -91,15 +91,12 @@ class Trainer:
             )
 
     def load(self, file: Path) -> None:
-        try:
-            with safe_open(file, "pt") as saved:
-                names, details = saved.keys(), saved.metadata()
-                for role, learner in (("method", self.method), ("baseline", self.baseline)):
-                    own = (name for name in names if name.startswith(f"{role}/"))
-                    tensors = {name.partition("/")[2]: saved.get_tensor(name) for name in own}
-                    learner.restore(Checkpoint(tensors, json.loads(details[role])))
-        except SafetensorError as error:
-            raise UserError(f"The checkpoint {file} is damaged. Delete it to start this run over.") from error
+        with undamaged(file, "Delete it to start this run over."), safe_open(file, "pt") as saved:
+            names, details = saved.keys(), saved.metadata()
+            for role, learner in (("method", self.method), ("baseline", self.baseline)):
+                own = (name for name in names if name.startswith(f"{role}/"))
+                tensors = {name.partition("/")[2]: saved.get_tensor(name) for name in own}
+                learner.restore(Checkpoint(tensors, json.loads(details[role])))
         self.seconds = float(details["seconds"])
 
     def relabel(self, labels: np.ndarray) -> None:

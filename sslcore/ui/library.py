@@ -1,5 +1,6 @@
 """What the server holds for all tabs at once: the workspace, open data, the worker and annotation models."""
 
+import contextlib
 import json
 import os
 import threading
@@ -12,6 +13,7 @@ import numpy as np
 from PIL import Image
 
 from sslcore.data import sources
+from sslcore.data.access import may_read
 from sslcore.data.builtin import BUILT_IN
 from sslcore.data.cache import digest
 from sslcore.data.dataset import Dataset
@@ -88,13 +90,15 @@ class Library:
         return album
 
     def recent(self) -> list[str]:
-        remembered = json.loads(self._recent_file.read_text()) if self._recent_file.exists() else []
-        return [source for source in remembered if source in BUILT_IN or Path(source).exists()]
+        remembered = []
+        with contextlib.suppress(OSError, ValueError):  # it is only a convenience
+            remembered = json.loads(self._recent_file.read_text())
+        return [each for each in remembered if each in BUILT_IN or (may_read(Path(each)) and Path(each).exists())]
 
     def remember(self, source: str) -> None:
         recent = self.recent()
         if recent[:1] != [source]:
-            with staged(self._recent_file) as partial:
+            with contextlib.suppress(OSError), staged(self._recent_file) as partial:
                 partial.write_text(json.dumps(list(dict.fromkeys([source, *recent]))[:MOST_RECENT]))
 
 

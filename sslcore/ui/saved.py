@@ -18,13 +18,16 @@ from sslcore.ui.library import Album, library
 from sslcore.ui.text import counted, percent
 from sslcore.workspace.frames import Frame
 from sslcore.workspace.project import Project
-from sslcore.workspace.run import Pool, Run, run_ids
+from sslcore.workspace.run import Pool, Run, saved_runs
 
 T = TypeVar("T")
 
 
 def load_run(run_id: str) -> Run:
-    folder = library().workspace.runs / run_id
+    return _latest(library().workspace.runs / run_id)
+
+
+def _latest(folder: Path) -> Run:
     run = _run(folder, file_stamp(folder / "run.json"))
     return Run.load(folder) if run.status.is_active else run  # its process may have died since
 
@@ -34,7 +37,7 @@ def runs_of(project: Project) -> list[Run]:
     if linked := address.recall("run"):
         st.session_state.run = linked
     places = {project.source, *project.history.earlier_sources()}
-    runs = (run for run in map(load_run, run_ids(library().workspace)) if run.source in places)
+    runs = (run for run in saved_runs(library().workspace, _latest) if run.source in places)
     return [run for run in runs if not run.in_study or run.id == st.session_state.get("run")]
 
 

@@ -4,13 +4,11 @@ import io
 import os
 import threading
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager
 from importlib import import_module, resources
 from pathlib import Path
 
 import streamlit as st
-from starlette.middleware import Middleware
-from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
@@ -33,18 +31,17 @@ async def lifespan(app: object) -> AsyncIterator[None]:
     import_module("sslcore.ui.library").library().worker.close()
 
 
-def middleware() -> list[Middleware]:
-    """Refusing other Host names stops a web page from reaching this server by DNS rebinding."""
-    hosts = ["localhost", "127.0.0.1", "[::1]", str(st.get_option("server.address"))]
-    return [Middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False)]
-
-
 def dress_page() -> None:
     st.logo(str(STATIC / "logo.svg"))
     st.html(STATIC / "page.css")
     if _loading.is_alive():
         with st.spinner("Starting PyTorch"):
             _loading.join()
+
+
+def mistakes_caught() -> AbstractContextManager[None]:
+    """A damaged file or a full disk, met anywhere on a page, is one message rather than a traceback."""
+    return import_module("sslcore.ui.text").mistakes_shown()
 
 
 def _plotly(request: Request) -> Response:
@@ -58,7 +55,7 @@ def _image(request: Request) -> Response:
     side, album = request.path_params["side"], library().albums.get(request.path_params["album"])
     try:
         picture = album.picture(request.path_params["row"], side) if album and side else None
-    except UserError:
+    except (UserError, OSError):
         picture = None
     if picture is None:
         return Response(status_code=404)

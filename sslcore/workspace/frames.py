@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from sslcore.active import Pick
-from sslcore.files import staged
+from sslcore.files import staged, undamaged
 from sslcore.geometry.boundary import Surface
 from sslcore.geometry.layout import Layout
 
@@ -58,7 +58,7 @@ class Frame:
 
     @classmethod
     def load(cls, file: Path) -> Self:
-        with np.load(file) as arrays:
+        with undamaged(file), np.load(file) as arrays:
             details = json.loads(arrays["details"].item())
             return cls(
                 step=details["step"],

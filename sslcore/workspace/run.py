@@ -1,8 +1,11 @@
 """A saved run: one folder that holds its recipe, progress, frames and model."""
 
+import contextlib
 import json
+import logging
 import secrets
 import shutil
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields, replace
 from datetime import datetime
 from enum import StrEnum
@@ -15,11 +18,13 @@ from filelock import FileLock, Timeout
 from sslcore.data.dataset import UNLABELLED
 from sslcore.diagnostics.review import Outcome
 from sslcore.errors import UserError
-from sslcore.files import staged
+from sslcore.files import staged, undamaged
 from sslcore.training.recipe import Recipe, Settings
 from sslcore.workspace.home import Workspace
 
 MOST_FRAMES = 120
+
+log = logging.getLogger(__name__)
 
 
 class Status(StrEnum):
@@ -172,9 +177,9 @@ class Run:
 
     def rewind(self, step: int, labels: int) -> None:
         """Forget what came after a checkpoint, since it is about to happen again."""
-        for reading in self.history:
-            if reading.step > step:
-                self._forget(reading.step)
+        for each in self.history:
+            if each.step > step:
+                self._forget(each.step)
         self.history = [reading for reading in self.history if reading.step <= step]
         self.budget = labels
 
@@ -190,7 +195,7 @@ class Run:
             np.savez(partial, **arrays)
 
     def arrays(self, name: str) -> dict[str, np.ndarray]:
-        with np.load(self.folder / f"{name}.npz") as arrays:
+        with undamaged(file := self.folder / f"{name}.npz"), np.load(file) as arrays:
             return dict(arrays)
 
     def pool(self) -> Pool:
@@ -206,17 +211,25 @@ class Run:
         return Outcome(self.classes, **{each.name: arrays[each.name] for each in fields(Outcome)[1:]})
 
     def delete(self) -> None:
-        if self.status.is_active:
-            raise UserError(f"Run {self.id} is still going. Stop it first.")
-        shutil.rmtree(self.folder)
+        self.remove(self.folder)
+
+    @staticmethod
+    def remove(folder: Path) -> None:
+        """Also for a run too damaged to load. It leaves the list before it leaves the disk."""
+        if _is_owned(folder):
+            raise UserError(f"Run {folder.name} is still going. Stop it first.")
+        (folder / "run.json").unlink(missing_ok=True)
+        shutil.rmtree(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        # The lock comes first: a run writes its last status before letting go.
-        is_owned = _is_owned(folder)
-        record = json.loads((folder / "run.json").read_text())
-        status = Status(record["status"])
-        record["status"] = Status.INTERRUPTED if status.is_active and not is_owned else status
+        # A run writes its last status before letting go of its lock, so that is read again after the lock.
+        with undamaged(folder / "run.json"):
+            record = json.loads((folder / "run.json").read_text())
+            if Status(record["status"]).is_active and not _is_owned(folder):
+                record = json.loads((folder / "run.json").read_text())
+                record["status"] = Status.INTERRUPTED if Status(record["status"]).is_active else record["status"]
+        record["status"] = Status(record["status"])
         record["recipe"] = Recipe.from_json(record["recipe"])
         if record["recipe"].pretrain:  # the workspace may have moved
             record["recipe"] = record["recipe"].with_weights(folder / "encoder.safetensors")
@@ -258,9 +271,22 @@ def _is_owned(folder: Path) -> bool:
 
 def run_ids(workspace: Workspace) -> list[str]:
     """Newest first."""
-    started = {file.parent.name: file.stat().st_mtime_ns for file in workspace.runs.glob("*/pool.npz")}
-    ids = [name for name in started if (workspace.runs / name / "run.json").exists()]
-    return sorted(ids, key=lambda name: (name[:15], started[name]), reverse=True)
+    started = {}
+    for file in workspace.runs.glob("*/run.json"):
+        with contextlib.suppress(FileNotFoundError):
+            started[file.parent.name] = file.with_name("pool.npz").stat().st_mtime_ns
+    return sorted(started, key=lambda name: (name[:15], started[name]), reverse=True)
+
+
+def saved_runs(workspace: Workspace, load: Callable[[Path], Run] = Run.load, most: int | None = None) -> list[Run]:
+    """Newest first. One that is damaged, or is being deleted, does not take the others with it."""
+    runs = []
+    for name in run_ids(workspace)[:most]:
+        try:
+            runs.append(load(workspace.runs / name))
+        except (UserError, FileNotFoundError) as error:
+            log.debug("Skipped run %s: %s", name, error)
+    return runs
 
 
 def find_run(workspace: Workspace, run_id: str) -> Run:

@@ -9,7 +9,7 @@ from sslcore.ui.annotate.bulk import grid, lasso
 from sslcore.ui.annotate.keyboard import keyboard
 from sslcore.ui.annotate.queue import still_open
 from sslcore.ui.exporting import annotation_model_download, label_export, label_import
-from sslcore.ui.text import plain, show_activity
+from sslcore.ui.text import mistakes_shown, plain, show_activity
 
 POLL_SECONDS = 0.4
 KEYBOARD, GRID, MAP, SPOT_CHECK = "Keyboard", "Grid", "Map", "Spot-check"
@@ -54,6 +54,7 @@ def labelling(annotator: Annotator, way: str) -> None:
 
 
 @st.fragment(run_every=POLL_SECONDS)
+@mistakes_shown()
 def _live(annotator: Annotator, way: str) -> None:
     annotator.refresh()
     state = annotator.state

@@ -1,11 +1,13 @@
 """The bar that plans a comparison or a race."""
 
+import os
 from dataclasses import fields
 from typing import Any
 
 import streamlit as st
 
 from sslcore.active import STRATEGIES
+from sslcore.data.access import ROOTS
 from sslcore.data.dataset import Dataset
 from sslcore.data.realism import Realism
 from sslcore.data.typed import parse_counts
@@ -58,7 +60,9 @@ def control_bar() -> tuple[Project, str] | None:
 
 
 def start(study: Study) -> None:
-    library().worker.conduct(study, st.session_state.get("ray", "").strip() or None)
+    # A cluster can run any code here, so visitors to a shared server get only the one that its owner named.
+    ray = os.environ.get("RAY_ADDRESS") if ROOTS in os.environ else st.session_state.get("ray", "").strip()
+    library().worker.conduct(study, ray or None)
     st.session_state.study = study.record.id
 
 
@@ -110,6 +114,7 @@ def _advanced(kind: str, data: Dataset, scope: str) -> dict[str, Any]:
         persist_state="session",
         help="Spread the cells over a Ray cluster, such as ray://head:10001. `local` uses all of this computer.",
         width=510,
+        disabled=ROOTS in os.environ,
     )
     return chosen
 

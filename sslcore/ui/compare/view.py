@@ -52,6 +52,7 @@ def _welcome(is_race: bool) -> None:
     )
 
 
+@mistakes_shown()
 def _study_view(project: Project, records: dict[str, Record], name: str, was_live: bool) -> None:
     record, study = records[name], library().worker.studies.get(name)
     if st.session_state.study != name or (study is not None) != was_live:

@@ -9,7 +9,7 @@ from sslcore.ui import address
 from sslcore.ui.library import library
 from sslcore.ui.plot import plot, preload_plotly
 from sslcore.ui.saved import load_frame, load_run, pool_and_album, runs_of, with_frames
-from sslcore.ui.text import counted, percent, plain, show_activity
+from sslcore.ui.text import counted, mistakes_shown, percent, plain, show_activity
 from sslcore.ui.train.methods import title_of
 from sslcore.workspace.project import Project
 from sslcore.workspace.run import Run
@@ -48,6 +48,7 @@ def _is_moving(run: Run) -> bool:
     return run.status.is_active or run.id in library().worker.mapping or _replayed() < 1
 
 
+@mistakes_shown()
 def _stage(project: Project, run_id: str, words: str, was_moving: bool) -> None:
     run = load_run(run_id)
     if _is_moving(run) != was_moving:

@@ -19,7 +19,7 @@ from sslcore.ui.library import library
 from sslcore.ui.plot import plot
 from sslcore.ui.present.stage import FONT_SIZE, HEIGHT, stage
 from sslcore.ui.saved import load_run, outcome_of, pool_and_album, runs_of
-from sslcore.ui.text import plain, show_activity
+from sslcore.ui.text import mistakes_shown, plain, show_activity
 from sslcore.workspace.project import Project
 from sslcore.workspace.run import Run
 
@@ -155,6 +155,7 @@ def _race_scores(telling: Telling) -> Scores | None:
 
 
 @st.fragment(run_every=0.5)
+@mistakes_shown()
 def _wait_for(telling: Telling, is_ready: Callable[[], bool]) -> None:
     if is_ready():
         st.rerun()

@@ -51,6 +51,7 @@ def _is_live(run: Run) -> bool:
     return run.status.is_active or run.id in library().worker.mapping
 
 
+@mistakes_shown()
 def _run_view(project: Project, runs: dict[str, Run], run_id: str, was_live: bool) -> None:
     run = load_run(run_id)
     if (
