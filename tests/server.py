@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from playwright.sync_api import sync_playwright
 
@@ -41,7 +41,8 @@ class Server:
         raise TimeoutError("the server did not start")
 
     def __exit__(self, *error):
-        os.killpg(self.process.pid, signal.SIGKILL)  # no chance to save anything
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)  # no chance to save anything
         self.process.wait()
 
 
@@ -85,3 +86,16 @@ def label_by_key(page, class_of, known):
         page.keyboard.press("n")
         page.keyboard.type(name + "\n")
     return path, name
+
+
+def point_on(figure, trace=0, number=0):
+    """Where a point of a map is on the screen."""
+    figure.page.wait_for_function("plot => plot.state?.listening", arg=figure.element_handle())
+    return figure.evaluate(
+        """(plot, [number, point]) => {
+            const [trace, { xaxis, yaxis }] = [plot._fullData.at(number), plot._fullLayout];
+            const box = plot.getBoundingClientRect();
+            return [box.x + xaxis._offset + xaxis.l2p(trace.x[point]), box.y + yaxis._offset + yaxis.l2p(trace.y[point])];
+        }""",
+        [trace, number],
+    )

@@ -2,18 +2,20 @@ import csv
 import http.client
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
 import sslcore
 from sslcore.geometry.umap_process import UMAP
-from tests.server import CHROMIUM, PATIENCE, Server, embedding_map, label_by_key, lasso, open_page
+from tests.server import CHROMIUM, PATIENCE, Server, embedding_map, label_by_key, lasso, open_page, point_on
 from tests.support import require, write_images
 
 pytestmark = pytest.mark.browser
@@ -29,7 +31,7 @@ def page():
     with open_page() as page:
         faults = []
         page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("request", lambda r: re.match(r"(blob:)?http://127.0.0.1:|data:", r.url) or faults.append(r.url))
+        page.on("request", lambda r: re.match(r"(blob:)?http://127.0.0.1:|data:|file:", r.url) or faults.append(r.url))
         yield page
         assert faults == [] and page.get_by_test_id("stException").count() == 0
 
@@ -91,18 +93,13 @@ def test_a_run_goes_from_start_to_finish_while_zoom_and_lasso_survive(page):
     with Server() as server:
         page.goto(server.url)
         figure = embedding_map(page)
-        page.wait_for_function("plot => plot.state.listening", arg=figure.element_handle())
-        x, y = figure.evaluate(
-            """plot => {
-                const [trace, { xaxis, yaxis }] = [plot._fullData[0], plot._fullLayout];
-                const box = plot.getBoundingClientRect();
-                return [box.x + xaxis._offset + xaxis.l2p(trace.x[0]), box.y + yaxis._offset + yaxis.l2p(trace.y[0])];
-            }"""
-        )
+        x, y = point_on(figure)
         page.mouse.move(x, y, steps=3)
         page.wait_for_function("document.querySelector('.ssl-tip:not([hidden]) img')?.naturalWidth === 28")
         page.mouse.click(x, y, delay=50)
         expect(page.get_by_text("This image and its nearest neighbours")).to_be_visible()
+        choose(page, "Where did it look?")
+        expect(page.get_by_alt_text("Class activation map")).to_be_visible()
         choose(page, "Graph")
         page.wait_for_function(
             "plot => plot.data.filter(each => each.name === 'edges').length === 11",
@@ -129,7 +126,7 @@ def test_a_folded_method_with_its_settings_and_what_it_shows(page):
     with Server() as server:
         page.goto(server.url)
         click(page, "FixMatch")
-        choose(page, "22 more methods")
+        page.get_by_text(re.compile(r"\d+ more methods")).click()
         choose(page, "Semi-supervised GAN")
         expect(page.get_by_role("heading", name="Semi-supervised GAN")).to_be_visible()
         click(page, "Settings")
@@ -250,7 +247,8 @@ def test_from_unlabelled_flowers_to_predictions(page, real_data, tmp_path):
 
     with Server(flat) as server:
         page.goto(server.url + "/annotate")
-        page.locator("[data-part=image]").wait_for(timeout=900_000)
+        page.locator("[data-part=image]").wait_for()
+        expect(page.get_by_text("seen so far")).to_be_hidden(timeout=900_000)
         known, given = [], {}
         for count in range(1, 26):
             given |= [label_by_key(page, truth.get, known)]
@@ -270,39 +268,158 @@ def test_from_unlabelled_flowers_to_predictions(page, real_data, tmp_path):
     assert len(guesses) == 1475 and np.mean([row["label"] == truth[row["path"]] for row in guesses]) >= 0.92
 
 
-@pytest.mark.parametrize("way", ["streamlit", "wheel"])
-def test_other_ways_of_starting_it_are_local_too(page, tmp_path, monkeypatch, way):
-    command = [
-        sys.executable,
-        "-m",
-        "streamlit",
-        "run",
-        CHECKOUT / "app.py",
-        "--server.headless=true",
-        "--server.port",
-    ]
-    if way == "wheel":
-        install = [
-            sys.executable,
-            "-m",
-            "pip",
-            "install",
-            "--quiet",
-            "--no-deps",
-            "--target",
-            tmp_path / "site",
-            CHECKOUT,
-        ]
-        subprocess.run(install, check=True)
+def test_comparing_methods_racing_strategies_and_taking_the_report_away(page, tmp_path):
+    odd, digits = "=<img src=x onerror=alert(1)> </script> *1*", sslcore.open_data("digits").data
+    rows = np.flatnonzero(np.isin(digits.labels, (4, 7, 9)))[:450]
+    names = np.where(digits.labels[rows] == 4, odd, digits.labels[rows].astype(str))
+    np.savez(tmp_path / "three.npz", images=digits.array[rows], labels=names)
+    page.set_viewport_size({"width": 1366, "height": 1300})
+    page.on("dialog", lambda dialog: pytest.fail("a class name ran as a script"))
+    with Server(tmp_path / "three.npz") as server:
+        page.goto(server.url + "/compare")
+        click(page, "Settings")
+        page.get_by_role("spinbutton", name="Steps").fill("30")
+        page.keyboard.press("Enter")
+        page.keyboard.press("Escape")
+        page.get_by_role("textbox", name="Labels").fill("3, 12")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text(re.compile(r"19 cells to train, about \d+"))).to_be_visible()
+        click(page, "Start")
+        expect(page.get_by_text("Finished: 19 cells")).to_be_visible()
+        verdict = sslcore.compare(tmp_path / "three.npz", ["fixmatch", "poisson"], [3, 12], steps=30).verdicts[0]
+        assert len(sslcore.list_runs()) == 19
+        expect(page.locator(".st-key-verdict")).to_contain_text(verdict[:25])
+        choose(page, "Tables")
+        with page.expect_download() as download:
+            click(page, "Download the results as CSV")
+        assert len(list(csv.DictReader(download.value.path().read_text(encoding="utf-8-sig").splitlines()))) == 6
+
+        choose(page, "Maps")
+        page.wait_for_url(re.compile("view=Maps"))
+        page.reload()
+        first, last = (page.get_by_role("figure", name=f"Map of {name}") for name in ("labels only", "poisson"))
+        point_on(first), point_on(last)
+        expect(page.locator(".ssl-classes")).to_contain_text(odd)
+        first.get_by_role("button", name="Zoom in").click()
+        zoomed = first.evaluate("plot => `${plot.layout.xaxis.range}`")
+        lasso(page, first, 0.05, 0.95)
+        expect(page.get_by_text(re.compile(r"disagree on \d+ of \d+ selected"))).to_be_visible()
+        page.wait_for_function("plot => plot.data.some(each => each.selectedpoints?.length)", arg=last.element_handle())
+        assert last.evaluate("plot => `${plot.layout.xaxis.range}`") == zoomed
+        with page.expect_download() as download:
+            click(page, "Report")
+        download.value.save_as(tmp_path / "report.html")
+
+        choose(page, "Picking strategies")
+        expect(page.get_by_text("Which images are worth labelling?")).to_be_visible()
+        sslcore.simulate(tmp_path / "three.npz", ["auto"], [3, 9], 2, method="poisson")
+        page.reload()
+        expect(page.get_by_text("The same without unlabelled data")).to_be_visible()
+
+        cell = sslcore.list_runs()[0]
+        page.goto(f"{server.url}/?run={cell.id}&colouring=Right+or+wrong&step={cell.history[1].step}")
+        page.wait_for_function("plot => plot.data?.[0].name === 'right'", arg=embedding_map(page).element_handle())
+        expect(page.get_by_role("slider", name="Replay the run")).to_have_attribute(
+            "aria-valuetext", cell.history[1].moment
+        )
+
+    page.context.set_offline(True)
+    page.goto((tmp_path / "report.html").as_uri())
+    expect(page.get_by_role("heading", level=1)).to_have_text(verdict)
+    expect(page.locator("figcaption").get_by_text(odd, exact=True).first).to_be_visible()
+    expect(page.locator(".film .legendtext").get_by_text(odd).first).to_be_visible()
+    film = page.locator(".film").first
+    film.get_by_role("slider").press("Home")
+    expect(film.locator("p")).to_contain_text("step 1:" if "fixmatch" in film.inner_text() else "step 6:")
+    assert page.locator("figure img").first.evaluate("image => image.naturalWidth") == 28
+
+
+def test_the_playground_learns_from_a_click(page):
+    with Server() as server:
+        page.goto(server.url + "/playground?scene=Manifold")
+        expect(page.get_by_text("Done, with 2 labels")).to_be_visible()
+        expect(page.get_by_role("heading", name=re.compile(r"Poisson learning · (99|100)"))).to_be_visible()
+        baseline = page.get_by_role("heading", name="Labels only").inner_text()
+        spot = point_on(page.get_by_role("figure", name="Boundary: Labels only"), 0, 5)
+        page.mouse.move(*spot, steps=3)
+        page.locator(".ssl-tip:not([hidden])").wait_for()
+        page.mouse.click(*spot, delay=50)
+        expect(page.get_by_text("Done, with 3 labels")).to_be_visible()
+        expect(page.get_by_role("heading", name="Labels only")).not_to_have_text(baseline)
+        choose(page, "What to label next")
+        expect(page.get_by_role("figure", name="Boundary: Picks by k-center").locator(".annotation")).to_have_count(6)
+
+
+SHORT_STORY = """
+import dataclasses, sslcore.cli, sslcore.studies.story as story
+story.SETTINGS, story.BUDGETS, story.SEEDS = dataclasses.replace(story.SETTINGS, steps=60), [10, 20], 1
+sslcore.cli.main()
+"""
+
+
+def test_the_story_is_told_from_real_runs_behind_a_password(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("SSLCORE_PASSWORD", "open sésame")
+    command = (sys.executable, "-c", SHORT_STORY, "app", "--no-browser", "--data-root", tmp_path, "--port")
+    with Server(command=command) as server:
+        upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
+        upgrade |= {"Sec-WebSocket-Key": "dGhlIHNhbXBsZSBub25jZQ=="}
+        for path, headers, status in [
+            *((path, {}, 401) for path in ("/", "/data", "/sslcore/image/a/9/0", "/media/a.png", "/sslcore/plotly.js")),
+            ("/", {"Authorization": "Basic YTpi"}, 401),
+            ("/_stcore/stream", upgrade, 403),
+            ("/_stcore/health", {}, 200),
+        ]:
+            connection = http.client.HTTPConnection("127.0.0.1", server.port)
+            connection.request("GET", path, headers=headers)
+            assert connection.getresponse().status == status
+
+        page = page.context.browser.new_page(http_credentials={"username": "any", "password": "open sésame"})
+        page.set_default_timeout(PATIENCE)
+        page.goto(server.url + "/present")
+        for words in ("9,960", "With unlabelled images", "Guesses learnt from", "of the 10 digits"):
+            expect(page.get_by_text(words).first).to_be_visible()
+            click(page, "Next")
+        page.wait_for_url(re.compile("step=5"))
+        page.reload()
+        expect(page.get_by_text("Well picked")).to_be_visible()
+        (run,) = sslcore.list_runs()
+        choose(page, "My run")
+        expect(page.get_by_test_id("stMetricValue").first).to_have_text(f"{run.accuracy:.0%}")
+        page.goto(server.url + "/data?data=" + str(CHECKOUT))
+        expect(page.get_by_text("reads only beneath")).to_be_visible()
+
+
+@pytest.mark.parametrize("way", ["streamlit", "wheel", "git"])
+def test_other_ways_of_starting_it_are_local_too_and_ctrl_c_ends_them(page, tmp_path, monkeypatch, way):
+    command = [sys.executable, "-m", "streamlit", "run", CHECKOUT / "app.py", "--server.headless=true", "--server.port"]
+    if way != "streamlit":
+        pip, source = [sys.executable, "-m", "pip", "--quiet"], f"git+{CHECKOUT.as_uri()}"
+        if way == "wheel":
+            subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, CHECKOUT], check=True)
+            (source,) = tmp_path.glob("*.whl")
+        else:
+            require((CHECKOUT / ".git").exists(), "a git checkout")
+        subprocess.run([*pip, "install", "--no-deps", "--target", tmp_path / "site", source], check=True)
         assert (tmp_path / "site/sslcore/dashboard/pages/train.py").exists()
         monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
-        command = [sys.executable, "-m", "sslcore", "app", "moons", "--no-browser", "--port"]
+        command = [sys.executable, tmp_path / "site/bin/sslcore", "app", "moons", "--no-browser", "--port"]
     with Server(command=command, cwd=tmp_path, stdout=subprocess.PIPE) as server:
         page.goto(server.url)
         click(page, "Start training")
         embedding_map(page)
+        if way != "streamlit":
+            expect(page.get_by_text("Finished after")).to_be_visible()
         connection = http.client.HTTPConnection("127.0.0.1", server.port)
         connection.request("GET", "/sslcore/plotly.js", headers={"Host": "elsewhere.example"})
         assert connection.getresponse().status == 400
-    announced = re.findall(r"URL: (\S+)", server.process.stdout.read().decode())
-    assert announced == [server.url]
+        family = psutil.Process(server.process.pid).children(recursive=True)
+        server.process.send_signal(signal.SIGINT)
+        server.process.wait(PATIENCE / 1000)
+        assert family and all(map(has_ended, family))
+    assert re.findall(r"URL: (\S+)", server.process.stdout.read().decode()) == [server.url]
+
+
+def has_ended(process):
+    """In a container, nobody may collect an orphan."""
+    psutil.wait_procs([process], timeout=2)
+    return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE

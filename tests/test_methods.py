@@ -77,6 +77,11 @@ def test_it_survives_a_class_with_no_labels_and_a_pool_with_none_hidden(name):
         assert all(torch.is_tensor(each) or isinstance(each, dict) for each in method.watch().values())
 
 
+@pytest.mark.parametrize("name", [name for name in NAMES if not find_method(name).gradient_trained])
+def test_a_cluster_that_no_label_reaches_does_not_upset_the_others(name):
+    assert accuracy_of(name, VECTORS, budget=2, mode="frozen") == pytest.approx(2 / 3, abs=0.02)
+
+
 @pytest.mark.parametrize("name", [name for name in NAMES if "threshold" in find_method(name).Params.declared()])
 def test_an_empty_mask_gives_no_loss(name):
     method = trained(name, params={"threshold": 1.01})

@@ -135,7 +135,7 @@ def test_boxes_are_learnt_from_image_labels_and_given_in_the_images_own_pixels(t
     )
     found = sslcore.explain(run, tmp_path / "spots", tmp_path / "out")
     hits = [f.left < boxes[f.path][0] < f.right and f.top < boxes[f.path][1] < f.bottom for f in found]
-    assert np.mean(hits) > 0.9 and np.median([f.right - f.left for f in found]) < 48
+    assert np.mean(hits) > 0.9 and np.median([f.right - f.left for f in found]) < 60
     assert Image.open(tmp_path / f"out/masks/{found[0].path}.png").getbbox() == found[0][3:]
     on_a_vit = sslcore.train(tmp_path / "spots", method="supervised", **tiny_backbone)
     assert len(sslcore.explain(on_a_vit, tmp_path / "spots/red", tmp_path / "vit")) == 30

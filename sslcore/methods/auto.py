@@ -75,7 +75,9 @@ class Auto(GraphSolver):
         for heat in islice(heat_flow(self.graph(), given, self.params.leak), on_graph):
             yield heat, None
         guesses = np.where(given.any(0), heat, -np.inf).argmax(1)
-        shares = self.random.send(one_hot(np.where(heat.any(1), guesses, -1), self.task.classes))
+        # Every image counts in the second moment, so those that no label reached are shared out evenly.
+        undecided = given.any(0) / given.any(0).sum()
+        shares = self.random.send(np.where(heat.any(1, keepdims=True), one_hot(guesses, self.task.classes), undecided))
         fixed, is_given = self.random.send(given), self.random.send(labels >= 0)[:, None]
         for _ in range(self.steps - on_graph):
             shares = fixed.where(is_given, shares)

@@ -25,6 +25,7 @@ from sslcore.studies.study import Study, identity, known_labels, work_key
 from sslcore.training.material import Material
 from sslcore.training.pretraining import pretrained
 from sslcore.training.recipe import Settings, plan
+from sslcore.training.trainer import require_labels
 from sslcore.workspace.project import Project
 from sslcore.workspace.run import Run, Status, take_ownership
 
@@ -57,7 +58,7 @@ class Comparison(Study):
             raise UserError(
                 "mil is scored by groups and the others by images. Run it with `train`, beside its baseline."
             )
-        reveal_budget(data, replace(settings, budget=self.budgets[0]), realism)
+        require_labels(reveal_budget(data, replace(settings, budget=self.budgets[0]), realism).labels)
         reveal_budget(data, replace(settings, budget=self.budgets[-1]), realism)
         first = next(iter(entries))
         entries[CEILING], self._recipes[CEILING], seen = entries[first], self._recipes[first], identity(data)
