@@ -18,16 +18,19 @@ from benchmarks.common import load, publish
 from sslcore.active import pick
 from sslcore.data.cache import digest
 from sslcore.data.splits import apply_budget
-from sslcore.methods import NAMES, find_method
+from sslcore.methods import BASELINE, NAMES, find_method
 from sslcore.networks.inputs import Inputs
 from sslcore.runs.assessment import Assessor
+from sslcore.studies.race import Lane
+from sslcore.studies.scores import Scores
 from sslcore.training.architecture import Architecture
 from sslcore.training.inference import infer
+from sslcore.training.material import Material
 from sslcore.training.recipe import Recipe, Settings, plan
 from sslcore.training.trainer import build_method
 from sslcore.workspace.home import Workspace
 
-BASELINE = "supervised"
+SPECIAL = ("adabn", "dann", "fine-tuning", "mil")  # they need a source or groups, and `weak` measures them
 SKEW = 10
 SCRATCH_SEEDS = 3  # in the safety table, where each seed is 32 runs
 PAPER_SEEDS = 1
@@ -143,6 +146,7 @@ def headline(bench: Bench) -> None:
 def methods(bench: Bench) -> None:
     columns = {"digits": "scratch", "CIFAR-10 10k": "frozen", "EuroSAT": "frozen"}
     names = [BASELINE, *(name for name in NAMES if name != BASELINE)]
+    names = [name for name in names if name not in SPECIAL]
     runnable = [(n, data) for n in names for data, mode in columns.items() if mode in find_method(n).modes]
     found = bench.fill({(name, data): seeds(3, data, name, 40) for name, data in runnable})
 
@@ -206,7 +210,32 @@ def picks(bench: Bench) -> None:
     publish("picks", rows)
 
 
-TABLES = {table.__name__: table for table in (headline, methods, safety, papers, picks)}
+def savings(bench: Bench) -> None:
+    sets = {"CIFAR-10 10k": 5, "EuroSAT": 5, "flowers": 5, "digits": SCRATCH_SEEDS, "Fashion-MNIST 10k": SCRATCH_SEEDS}
+    rows: list[tuple[object, ...]] = [
+        ("Data", "Seeds", "`auto`, 1 per class", "3", "5", "`random`, 10 per class", "Labels to match it")
+    ]
+    for name, count in sets.items():
+        data, found = load(name), {}
+        classes, truth = len(data.classes), data.labels[data.pool]
+        material = Material.split(data, inputs_of(name, plan(Settings(), data).architecture))
+        for method in ("auto", BASELINE):
+            lanes = (
+                Lane(strategy, plan(Settings(method, seed=seed), data), [each * classes for each in per_class],
+                     data.classes, data.pool, data.copies[data.pool], truth, truth < 0)
+                for strategy, per_class in (("auto", (1, 3, 5)), ("random", (10,)))
+                for seed in range(count)
+            )  # fmt: skip
+            found[method] = Scores(result for lane in lanes for result in lane.run(material))
+        places = [*(("auto", each * classes) for each in (1, 3, 5)), ("random", 10 * classes)]
+        cells = [" / ".join(f"{100 * scores.at(*place).mean:.1f}" for scores in found.values()) for place in places]
+        needed = found["auto"].labels_to_reach("auto", found["auto"].at(*places[-1]).mean)
+        rows.append((name, count, *cells, f"{needed:.0f} of {10 * classes}" if needed else f"over {5 * classes}"))
+        print(rows[-1], flush=True)
+    publish("savings", rows)
+
+
+TABLES = {table.__name__: table for table in (headline, methods, safety, papers, picks, savings)}
 
 
 @click.command(help=f"{__doc__} TABLES: {', '.join(TABLES)}. Default: all.")

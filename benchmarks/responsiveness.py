@@ -1,26 +1,41 @@
-"""What a user waits for, in a real browser. Run it on a quiet machine."""
+"""What a user waits for, in a real browser. Run it on a quiet machine, whole or with the names of parts."""
 
+import itertools
 import os
 import re
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 from playwright.sync_api import Page
 
 import sslcore
-from benchmarks.common import first_ten_thousand, load, publish
+from benchmarks.common import DATA, first_ten_thousand, load, publish
 from sslcore.geometry.umap_process import UMAP
 from sslcore.runs.assessment import Assessor
+from sslcore.runs.job import Job
 from sslcore.training.recipe import Settings
 from sslcore.workspace.home import Workspace
 from tests.server import Server, embedding_map, label_by_key, open_page
 
 Row = tuple[str, str, str]
 CIFAR = "CIFAR-10 10k"
+COMMAND = [sys.executable, "-m", "sslcore"]
+RECOLOUR = """async (back) => {
+    const plot = document.querySelector("[aria-label='Embedding map']"), started = performance.now();
+    const name = back ? "Prediction" : "Right or wrong";
+    [...document.querySelectorAll("[role=radio]")].find((each) => each.textContent === name).click();
+    while ((plot.data[0].name === "right") === !!back) await new Promise((later) => setTimeout(later, 4));
+    return performance.now() - started;
+}"""
 KEY_TO_IMAGE = """async () => {
     const started = performance.now();
     document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "s", bubbles: true }));
@@ -45,7 +60,7 @@ def first_launch(page: Page, scratch: Path) -> Iterator[Row]:
 
 
 def live_run(page: Page) -> Iterator[Row]:
-    with Server() as server:
+    with Server("digits") as server:
         page.goto(server.url)
         page.get_by_role("button", name="Start training").click()
         started = time.perf_counter()
@@ -88,6 +103,77 @@ def auto_on_features(scratch: Path) -> Iterator[Row]:
     yield "`auto` on 10,000 cached features, graph included, median of 5", "2 s", f"{seconds:.1f} s"
 
 
+def launch(page: Page) -> Iterator[Row]:
+    for words in (["--help"], ["list"]):
+        seconds = timeit.repeat(partial(subprocess.run, [*COMMAND, *words], capture_output=True), number=1)
+        yield f"`sslcore {words[0]}`, median of 5", "0.5 s", f"{statistics.median(seconds):.2f} s"
+    started = time.perf_counter()
+    with Server() as server:
+        page.goto(server.url, wait_until="commit")
+        page.get_by_role("link", name="Playground").wait_for()
+        yield "Launch to first paint", "3 s", since(started)
+        page.get_by_role("button", name="Start training").wait_for()
+        yield "Launch to the Start button", "", since(started)
+
+
+def live_view_cost() -> Iterator[Row]:
+    project, seconds = sslcore.open_data("digits"), {}
+    sslcore.train(project, method="fixmatch", budget=40, steps=1).delete()
+    for live in (False, True):
+        moments: list[float] = []
+        job = Job.new(project, Settings("fixmatch", 40))
+        job.execute(
+            live, lambda activity, *_, at=moments: activity == "Training" and at.append(time.perf_counter())
+        ).delete()
+        seconds[live] = moments[-1] - moments[0]
+    yield "Time that the live view adds to that run, no browser", "25%", f"{seconds[True] / seconds[False] - 1:.0%}"
+
+
+def controls(page: Page) -> Iterator[Row]:
+    with Server("digits") as server:
+        page.goto(server.url)
+        page.get_by_role("button", name="Start training").click()
+        embedding_map(page)
+        page.get_by_text("UMAP of a fixed sample").wait_for()
+        delays = [page.wait_for_timeout(330) or page.evaluate(RECOLOUR, turn % 2) for turn in range(30)]
+    spread = f"{statistics.median(delays):.0f} ms, {np.percentile(delays, 95):.0f} ms"
+    yield "Recolouring the map during that run, median and 95th percentile of 30", "300 ms", spread
+
+
+def new_folder(page: Page, scratch: Path) -> Iterator[Row]:
+    (folder := scratch / "photos").mkdir()
+    for number, file in zip(range(5000), itertools.cycle(sorted(DATA.glob("flowers/*/*.jpg")))):
+        turned = Image.open(file).convert("RGB").rotate(90 * (number // 1500), expand=True)
+        turned.save(folder / f"{number}.jpg", comment=os.urandom(8).hex())  # so that no cache knows it
+    for is_new in (True, False):
+        with Server("moons") as server:
+            page.goto(server.url + "/annotate")
+            page.get_by_text("The data itself").wait_for()
+            time.sleep(12)  # until UMAP has loaded
+            page.get_by_role("combobox", name="Data").fill(str(folder))
+            page.keyboard.press("Enter")
+            started = time.perf_counter()
+            page.locator("[data-part=image]").wait_for(timeout=120_000)
+            if is_new:
+                page.get_by_text("Map", exact=True).click()
+                embedding_map(page)
+                yield "Opening 5,000 new photos of about 300 px, to the first picks and map", "20 s", since(started)
+            else:
+                yield "Opening them after a restart, to picks from the part embedded", "2 s", since(started)
+
+
+def sweep(scratch: Path) -> Iterator[Row]:
+    np.savez(scratch / "labelled.npz", **first_ten_thousand(CIFAR))
+    words = ["--methods", "auto,fixmatch,mean-teacher,poisson", "--budgets", "10,40,250", "--seeds", "3"]
+    started = time.perf_counter()
+    subprocess.run([*COMMAND, "compare", scratch / "labelled.npz", *words], check=True, capture_output=True)
+    yield (
+        "`sslcore compare`: 4 methods and the baseline, 3 budgets, 3 seeds, cached CIFAR-10 10k",
+        "120 s",
+        since(started),
+    )
+
+
 def main() -> None:
     cache = Workspace().cache
     Assessor(load(CIFAR), Settings(), cache)  # waiting for features is not what is timed here
@@ -96,8 +182,13 @@ def main() -> None:
         scratch = Path(folder)
         os.environ["SSLCORE_HOME"] = folder
         (scratch / "cache").symlink_to(cache)
-        rows = [*first_launch(page, scratch), *live_run(page), *annotating(page, scratch), *auto_on_features(scratch)]
-    publish("responsiveness", [("What", "Target", "Measured"), *rows])
+        parts = {
+            "launch": launch(page), "first": first_launch(page, scratch), "run": live_run(page),
+            "cost": live_view_cost(), "controls": controls(page), "annotating": annotating(page, scratch),
+            "folder": new_folder(page, scratch), "auto": auto_on_features(scratch), "sweep": sweep(scratch),
+        }  # fmt: skip
+        rows = [print(*row, flush=True) or row for name in sys.argv[1:] or parts for row in parts[name]]
+    publish("none" if sys.argv[1:] else "responsiveness", [("What", "Target", "Measured"), *rows])
 
 
 if __name__ == "__main__":

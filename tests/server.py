@@ -95,7 +95,8 @@ def point_on(figure, trace=0, number=0):
         """(plot, [number, point]) => {
             const [trace, { xaxis, yaxis }] = [plot._fullData.at(number), plot._fullLayout];
             const box = plot.getBoundingClientRect();
-            return [box.x + xaxis._offset + xaxis.l2p(trace.x[point]), box.y + yaxis._offset + yaxis.l2p(trace.y[point])];
+            const [x, y] = [xaxis.l2p(trace.x[point]), yaxis.l2p(trace.y[point])];
+            return [box.x + xaxis._offset + x, box.y + yaxis._offset + y];
         }""",
         [trace, number],
     )

@@ -13,6 +13,7 @@ from sslcore.geometry.neighbours import nearest, neighbours_of
 from sslcore.randomness import Random
 
 SAMPLE = 3000  # coverage is estimated on this many images, from this many candidates
+LEAST_DOUBT = 0.2  # a network is also sure of regions that it has wrong
 PURITY = 0.95
 MOST_CLUSTERS, SMALL_CLUSTER, TYPICALITY_NEIGHBOURS = 500, 5, 20
 
@@ -80,8 +81,8 @@ def auto(situation: Situation, candidates: np.ndarray, count: int, random: Rando
     if situation.model is None:
         return max_herding(situation, candidates, count, random)
     per_class = len(situation.labelled) / len(situation.classes)
-    doubt = margin_of(situation.model.probabilities).clamp_min(1e-6) ** min(per_class / 2, 2)
-    return cover(situation, candidates, count, random, gaussian(min(1, (2 / per_class) ** 0.25)), doubt)
+    doubt = (margin_of(situation.model.probabilities) + LEAST_DOUBT) ** min(per_class / 2, 2)
+    return cover(situation, candidates, count, random, gaussian(min(0.8, (2 / per_class) ** 0.25)), doubt)
 
 
 def typiclust(situation: Situation, candidates: np.ndarray, count: int, random: Random) -> Chosen:

@@ -6,13 +6,13 @@ import numpy as np
 from PIL import Image
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
-LOOK_SIDE = 16
+LOOK_SIDE, COARSE_SIDE = 16, 4
 LOOK_SIZE = LOOK_SIDE * LOOK_SIDE * 3
 TOLERANCE = 0.06  # of the picture's own contrast
-BRIGHTNESS_TOLERANCE = 1.5  # of 255
 MOST_VERSIONS = 10  # more lookalikes than this are a kind of picture (parts on a belt), not copies
-BLOCK = 512
+BLOCK = 2048
 
 
 def look_of(image: Image.Image) -> bytes:
@@ -20,10 +20,9 @@ def look_of(image: Image.Image) -> bytes:
 
 
 def alike(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """For every pair of looks, whether they show the same picture."""
-    first, second = first.astype(np.float64), second.astype(np.float64)
-    squared_gap = (first**2).sum(1)[:, None] + (second**2).sum(1) - 2 * first @ second.T
-    return squared_gap < TOLERANCE**2 * np.minimum(_contrast(first)[:, None], _contrast(second))
+    """Row by row, whether two looks show the same picture."""
+    first, second = first.astype(np.float32), second.astype(np.float32)
+    return np.square(first - second).sum(1) < TOLERANCE**2 * np.minimum(_contrast(first), _contrast(second))
 
 
 def find_copies(digests: Sequence[str], looks: np.ndarray | None = None) -> np.ndarray:
@@ -43,20 +42,21 @@ def components(size: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _link_lookalikes(looks: np.ndarray) -> np.ndarray:
-    # Copies are about equally bright, so each block is compared with a narrow band of the others.
-    brightness = looks.mean(1)
-    order = np.argsort(brightness)
-    brightness = brightness[order]
-    first, second = [], []
-    for start in range(0, len(order), BLOCK):
-        block = order[start : start + BLOCK]
-        stop = np.searchsorted(brightness, brightness[start + len(block) - 1] + BRIGHTNESS_TOLERANCE, "right")
-        rows, columns = np.nonzero(alike(looks[block], looks[order[start:stop]]))
-        first.append(block[rows])
-        second.append(order[start + columns])
+    """Averaging can only shrink a gap, so a tree over coarse versions finds the few pairs worth comparing."""
+    cells = looks.reshape(-1, COARSE_SIDE, LOOK_SIDE // COARSE_SIDE, COARSE_SIDE, LOOK_SIZE // LOOK_SIDE // COARSE_SIDE)
+    coarse = cells.mean((2, 4), np.float32).reshape(len(looks), -1) * LOOK_SIZE**0.5 / COARSE_SIDE
+    tree, first, second = KDTree(coarse), [], []
+    for start in range(0, len(looks), BLOCK):
+        block = slice(start, start + BLOCK)
+        reach = TOLERANCE * _contrast(looks[block].astype(np.float32)) ** 0.5
+        gaps, others = tree.query(coarse[block], MOST_VERSIONS + 6, distance_upper_bound=reach.max(), workers=-1)
+        rows, others = start + np.nonzero(gaps < reach[:, None])[0], others[gaps < reach[:, None]]
+        is_alike = alike(looks[rows], looks[others])
+        first.append(rows[is_alike])
+        second.append(others[is_alike])
     return components(len(looks), np.concatenate(first), np.concatenate(second))
 
 
 def _contrast(looks: np.ndarray) -> np.ndarray:
-    pixels = looks.reshape(len(looks), -1, 3)
+    pixels = looks.reshape(-1, LOOK_SIDE**2, 3)
     return ((pixels - pixels.mean(1, keepdims=True)) ** 2).sum((1, 2))
