@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench bench-all
 
 run: .venv/prepared
 	$(BIN)/sslcore app $(if $(DATA),"$(DATA)")
@@ -16,8 +16,10 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 bench: .venv/installed-dev
-	$(BIN)/python -m benchmarks.accuracy
-	$(BIN)/python -m benchmarks.responsiveness
+	$(BIN)/python benchmarks/run.py
+
+bench-all: bench
+	for part in responsiveness scale weak accuracy; do $(BIN)/python -m benchmarks.$$part || exit; done
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "sslcore needs Python 3.11 or later: make PYTHON=python3.12 ...")'

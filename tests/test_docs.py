@@ -4,9 +4,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 import sslcore
 from benchmarks import catalogue
+from sslcore.cli import main
 from sslcore.workspace.frames import Frame
 
 ROOT = Path(__file__).parent.parent
@@ -14,12 +16,14 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere_and_python_examples_run(page, tmp_path, monkeypatch):
+def test_links_lead_somewhere_and_examples_run(page, tmp_path, monkeypatch):
     text = page.read_text(encoding="utf-8")
     assert [link for link in re.findall(r"\]\((?!http)([^)#]+)", text) if not (page.parent / link).exists()] == []
     monkeypatch.chdir(tmp_path)
     for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(example, {})
+    for line in re.findall(r"^sslcore (.*)", "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)), re.MULTILINE):
+        assert CliRunner().invoke(main, line, catch_exceptions=False).exit_code == 0, line
 
 
 def test_the_method_reference_is_current():

@@ -8,12 +8,13 @@ from torch import Tensor
 
 from sslcore.active.situation import Chosen, Situation, subsample
 from sslcore.active.uncertainty import margin_of
-from sslcore.geometry.clusters import k_means
+from sslcore.geometry.clusters import FEW_DIMENSIONS, k_means, whitener
 from sslcore.geometry.neighbours import nearest, neighbours_of
 from sslcore.randomness import Random
 
 SAMPLE = 3000  # coverage is estimated on this many images, from this many candidates
 LEAST_DOUBT = 0.2  # a network is also sure of regions that it has wrong
+WIDEST = 0.8  # of its kernel
 PURITY = 0.95
 MOST_CLUSTERS, SMALL_CLUSTER, TYPICALITY_NEIGHBOURS = 500, 5, 20
 
@@ -27,16 +28,18 @@ def cover(
     random: Random,
     kernel: Kernel,
     importance: Tensor | None = None,
+    view: Callable[[Tensor], Tensor] = lambda points: points,
 ) -> Chosen:
     """Greedily maximise the mean over the pool of importance * kernel(distance to the nearest label)."""
     space = situation.unit_scale
     covered = subsample(np.arange(len(space)), SAMPLE, random)
     candidates = subsample(candidates, max(SAMPLE, count), random)
     weights = (torch.ones(len(covered)) if importance is None else importance[covered]) / len(covered)
-    likeness = kernel(torch.cdist(space[covered], space[candidates]).square_())
+    points = view(space[covered])
+    likeness = kernel(torch.cdist(points, view(space[candidates])).square_())
     level = torch.zeros(len(covered))
     if len(situation.taken):
-        level = kernel(torch.from_numpy(nearest(space[situation.taken], space[covered], 1)[0][:, 0]) ** 2)
+        level = kernel(torch.from_numpy(nearest(view(space[situation.taken]), points, 1)[0][:, 0]) ** 2)
 
     gains = (weights @ (likeness - level[:, None]).clamp_min_(0)).double()
     picks, scores = [], []
@@ -78,11 +81,14 @@ def pure_radius(situation: Situation, random: Random) -> float:
 
 def auto(situation: Situation, candidates: np.ndarray, count: int, random: Random) -> Chosen:
     """Herding that narrows, and leans on the model's doubts, as labels grow (after Bae et al. 2025)."""
+    space = situation.unit_scale
+    if situation.model is None and min(space.shape) > FEW_DIMENSIONS:
+        return cover(situation, candidates, count, random, gaussian(WIDEST), view=whitener(space, 0.25))
     if situation.model is None:
         return max_herding(situation, candidates, count, random)
     per_class = len(situation.labelled) / len(situation.classes)
     doubt = (margin_of(situation.model.probabilities) + LEAST_DOUBT) ** min(per_class / 2, 2)
-    return cover(situation, candidates, count, random, gaussian(min(0.8, (2 / per_class) ** 0.25)), doubt)
+    return cover(situation, candidates, count, random, gaussian(min(WIDEST, (2 / per_class) ** 0.25)), doubt)
 
 
 def typiclust(situation: Situation, candidates: np.ndarray, count: int, random: Random) -> Chosen:

@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from sslcore.data.dataset import UNLABELLED
+from sslcore.geometry.clusters import FEW_DIMENSIONS
 from sslcore.networks.heads import Head
 from sslcore.randomness import Random
 
@@ -50,7 +51,7 @@ class Situation:
     def unit_scale(self) -> Tensor:
         """Embeddings at a typical distance of 1 from their centre, which is what kernel widths assume."""
         centred = self.embeddings - self.embeddings.mean(0)
-        if centred.shape[1] > 16:  # in many dimensions length is mostly noise; in few it is position
+        if centred.shape[1] > FEW_DIMENSIONS:
             return F.normalize(centred, dim=1, out=centred)
         return centred / centred.square().sum(1).mean().sqrt().clamp_min(1e-9)
 

@@ -1,5 +1,7 @@
 """k-means, principal components and whitening."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -7,6 +9,7 @@ from torch import Tensor
 
 from sslcore.geometry.neighbours import nearest
 
+FEW_DIMENSIONS = 16  # up to here, a vector's length is position; beyond, mostly noise
 MOST_FITTED = 10_000
 ITERATIONS = 20
 WHITENING_SAMPLE = 1500
@@ -18,15 +21,15 @@ def principal_components(points: Tensor, most: int) -> Tensor:
     return centred @ axes.float()
 
 
-def whiten_by_neighbours(points: Tensor, power: float) -> Tensor:
-    """Shrink the directions in which near neighbours differ: those are mostly variation within a class."""
+def whitener(points: Tensor, power: float) -> Callable[[Tensor], Tensor]:
+    """Shrinks the directions in which near neighbours differ: those are mostly variation within a class."""
+    points = points[:: 1 + len(points) // (5 * MOST_FITTED)]
     sample = points[:: 1 + len(points) // WHITENING_SAMPLE]
     around = points[nearest(points, sample, 6)[1][:, 1:]]
     gaps = (around - sample[:, None]).flatten(0, 1)
     spreads, axes = torch.linalg.eigh((gaps.T @ gaps).cpu().double())
-    scaled = axes * (spreads + 0.3 * spreads.mean() + 1e-9) ** -power
-    whitened = points @ scaled.float().to(points.device)
-    return F.normalize(whitened, out=whitened)
+    scaled = (axes * (spreads + 0.3 * spreads.mean() + 1e-9) ** -power).float().to(points.device)
+    return lambda some: F.normalize(whitened := some @ scaled, out=whitened)
 
 
 def k_means(points: Tensor, clusters: int, seed: int) -> np.ndarray:

@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.geometry.clusters import whiten_by_neighbours
+from sslcore.geometry.clusters import whitener
 from sslcore.methods.mean_teacher import MeanTeacher
 from sslcore.methods.parts.base import Card, Method, Task, Watched
 from sslcore.methods.parts.gaussians import fit_gaussians
@@ -62,7 +62,7 @@ class Auto(GraphSolver):
         self.probe_share = 0.0
 
     def graph_space(self) -> Tensor:
-        return whiten_by_neighbours(self.features, self.params.whitening)
+        return whitener(self.features, self.params.whitening)(self.features)
 
     def solve(self) -> Iterator[np.ndarray]:
         for scores, mixture in self.transduce(self.known):

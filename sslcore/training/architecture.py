@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from sslcore.data.dataset import Dataset
 from sslcore.errors import UserError
+from sslcore.geometry.clusters import FEW_DIMENSIONS
 from sslcore.networks.backbones import Backbone, Pretrained
 from sslcore.networks.classifier import Network, Sphere, Standardise
 from sslcore.networks.features import Features
@@ -17,7 +18,6 @@ from sslcore.networks.inputs import Inputs, pixels
 from sslcore.networks.small import ENCODERS
 from sslcore.progress import Progress, silent
 
-FEW_DIMENSIONS = 16
 BLOCKS_TUNED_ON_CPU = 2
 
 

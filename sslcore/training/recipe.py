@@ -8,13 +8,14 @@ from typing import Any, Self
 from sslcore.data.access import readable
 from sslcore.data.dataset import Dataset
 from sslcore.errors import UserError
+from sslcore.geometry.clusters import FEW_DIMENSIONS
 from sslcore.methods import PRETEXTS, find_method, find_pretext
 from sslcore.methods.parts.base import Method
 from sslcore.methods.parts.params import MODES
 from sslcore.networks.backbones import DEFAULT_BACKBONE, Backbone
 from sslcore.networks.devices import choose_device
 from sslcore.networks.small import ENCODERS, TAKE_ANY_SIZE
-from sslcore.training.architecture import FEW_DIMENSIONS, Architecture
+from sslcore.training.architecture import Architecture
 
 DEFAULT_METHOD = "auto"
 DEFAULT_WITH_SOURCE = "dann"  # pseudo-labels across a gap between domains reinforce their own errors
