@@ -8,10 +8,10 @@ COPY requirements.txt .
 RUN pip install --no-cache-dir -r requirements.txt
 COPY . .
 RUN pip install --no-cache-dir --no-deps . \
-    && useradd --create-home sslcore \
+    && useradd --create-home --uid 1000 sslcore \
     && install -d -o sslcore /workspace /data
 
-USER sslcore
+USER 1000
 WORKDIR /home/sslcore
 ENV SSLCORE_HOME=/workspace SSLCORE_DATA_ROOT=/data NUMBA_CACHE_DIR=/home/sslcore/.cache/numba
 RUN sslcore prepare

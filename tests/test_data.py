@@ -11,7 +11,7 @@ from sslcore.data import sources
 from sslcore.data.arrays import from_arrays
 from sslcore.data.builtin import BUILT_IN
 from sslcore.data.dataset import Role
-from sslcore.data.splits import apply_budget, hold_out, units_of
+from sslcore.data.splits import apply_budget, grouped, hold_out, units_of
 from sslcore.errors import UserError
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.uploads import store_upload
@@ -126,7 +126,7 @@ def test_split_properties(seed):
     labels = np.where(random.random(200) < 0.2, -1, content % 3)
     data = from_arrays({"x": np.column_stack([content, content]).astype(float), "y": labels})
     groups = {path: str(random.integers(30)) for path in data.paths if random.random() < 0.3}
-    roles = hold_out(data, units_of(data, groups))
+    roles = hold_out(data, units_of(grouped(data, groups)))
     is_test, is_pool = roles == Role.TEST, roles == Role.POOL
     assert is_test.any() and (labels[is_test] >= 0).all() and set(labels[is_pool]) >= {0, 1, 2}
     assert not set(content[is_test]) & set(content[is_pool])

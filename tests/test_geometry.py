@@ -80,3 +80,13 @@ def test_large_pools_are_searched_with_high_recall(monkeypatch, dimensions, copi
     )
     assert (distances <= exact[:, -1:] + 0.02).mean() >= 0.95 and indices.min() >= 0
     assert np.allclose(distances, (points[indices] - points[:, None]).norm(dim=2), atol=0.02)
+
+
+def test_maps_carry_on_when_the_layout_process_dies():
+    points = torch.from_numpy(blobs()["x_train"])
+    UMAP.is_ready(wait=True)
+    UMAP._process.kill()
+    UMAP._process.wait()
+    assert Projector().project(np.arange(180), points).kind == "PCA"
+    UMAP.is_ready(wait=True)
+    assert Projector().project(np.arange(180), points).kind == "UMAP"

@@ -5,6 +5,7 @@ import io
 import pickle
 import zipfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -178,3 +179,18 @@ def test_input_past_a_limit_is_refused_before_it_is_unpacked(photos, tmp_path, m
     with zipfile.ZipFile(tmp_path / "labels.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("sheet", "0" * 100_000)
     assert "larger than" in command("labels", "import", photos, tmp_path / "labels.xlsx")
+
+
+def test_a_nan_loss_no_network_and_a_deleted_image_each_give_one_message(photos, vectors, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("torch.nn.functional.cross_entropy", lambda logits, *_, **__: logits.sum() * np.nan)
+        assert "became NaN" in command("train", vectors, "--method", "fixmatch")
+    with monkeypatch.context() as patch:
+        patch.setattr("timm.create_model", Mock(side_effect=ConnectionError("no route to host")))
+        assert "Check the network" in command("train", photos)
+    job = Job.new(sslcore.open_data(photos), Settings(**QUICK))
+    (photos / "red/red3.png").unlink()
+    assert "red3.png: No such file" in result_or_message(job.execute)
+    assert [run.status for run in sslcore.list_runs()] == ["failed"] * 3 and command(
+        "train", photos, "--mode", "scratch", "--steps", 2
+    )["run"]

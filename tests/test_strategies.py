@@ -187,3 +187,12 @@ def test_files_that_are_copies_are_picked_once(loose):
     for file in list(loose.iterdir()):
         shutil.copy(file, file.with_stem(f"{file.stem} copy"))
     assert len({each.path.replace(" copy", "") for each in sslcore.pick(loose, 90, "random", mode="scratch")}) == 90
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_k_centers_shortlist_changes_no_pick(monkeypatch, seed):
+    points = torch.from_numpy(np.random.default_rng(seed).normal(size=(300, 5))).float()
+    situation = Situation(points, np.where(np.arange(300) < seed, 0, -1), ["a"], np.arange(300))
+    whole = [each.row for each in pick(situation, "k-center", 80)]
+    monkeypatch.setattr("sslcore.active.spread.SHORTLIST", 7)
+    assert [each.row for each in pick(situation, "k-center", 80)] == whole

@@ -57,14 +57,15 @@ def test_pretraining_is_the_same_watched_or_stopped_halfway(photos, home):
 
 def test_mil_finds_the_images_that_carry_several_labels_of_a_group(tmp_path):
     random = np.random.default_rng(0)
-    kinds = random.choice(4, (300, 6), p=[0.08, 0.08, 0.08, 0.76])
+    kinds = random.choice(4, (500, 6), p=[0.08, 0.08, 0.08, 0.76])
     kinds = kinds[(kinds < 3).any(1)]
     np.savez(tmp_path / "bags.npz", embeddings=3 * np.eye(24)[kinds.ravel()] + random.normal(0, 0.3, (kinds.size, 24)))
     names = ["; ".join("abc"[kind] for kind in sorted(set(bag) - {3})) for bag in kinds.tolist()]
-    rows = [f"{row},{names[row // 6]},g{row // 6}" for row in range(kinds.size)]
+    rows = [f"{row},{names[row // 6] * (row % 6 == 0)},g{row // 6}" for row in range(kinds.size)]
     (tmp_path / "bags.csv").write_text("\n".join(["path,label,group", *rows]))
     run = sslcore.train(sslcore.open_data(tmp_path / "bags.npz", label_file=tmp_path / "bags.csv"), method="mil")
     outcome = run.outcome()
+    assert run.history[-1].test_size + len(outcome.paths) == kinds.size
     own = kinds.ravel()[outcome.paths.astype(int)]
     assert sorted(run.classes) == list("abc") and run.accuracy > 0.95
     assert (np.array(run.classes)[outcome.predictions][own < 3] == np.array(list("abc"))[own[own < 3]]).mean() > 0.95

@@ -1,5 +1,6 @@
 """Strategies that pick typical images, so that few labels speak for much of the pool."""
 
+from collections import deque
 from collections.abc import Callable
 
 import numpy as np
@@ -14,7 +15,8 @@ from sslcore.randomness import Random
 
 SAMPLE = 3000  # coverage is estimated on this many images, from this many candidates
 LEAST_DOUBT = 0.2  # a network is also sure of regions that it has wrong
-WIDEST = 0.8  # of its kernel
+WIDEST = 0.8  # of the kernel, once there is a model
+REFINED = 10
 PURITY = 0.95
 MOST_CLUSTERS, SMALL_CLUSTER, TYPICALITY_NEIGHBOURS = 500, 5, 20
 
@@ -29,6 +31,7 @@ def cover(
     kernel: Kernel,
     importance: Tensor | None = None,
     view: Callable[[Tensor], Tensor] = lambda points: points,
+    refined: int = 0,
 ) -> Chosen:
     """Greedily maximise the mean over the pool of importance * kernel(distance to the nearest label)."""
     space = situation.unit_scale
@@ -42,9 +45,9 @@ def cover(
         level = kernel(torch.from_numpy(nearest(view(space[situation.taken]), points, 1)[0][:, 0]) ** 2)
 
     gains = (weights @ (likeness - level[:, None]).clamp_min_(0)).double()
-    picks, scores = [], []
-    for _ in range(count):
-        pick = int(gains.argmax())
+    picks, scores, first = [], [], _refine(likeness, level, min(refined, count))
+    for turn in range(count):
+        pick = first[turn] if turn < len(first) else int(gains.argmax())
         picks.append(pick)
         scores.append(max(float(gains[pick]), 0))
         # Only the images that this pick covers better change any gain.
@@ -54,6 +57,19 @@ def cover(
         gains[pick] = -torch.inf
         level[better] = after[:, 0]
     return candidates[picks], np.array(scores)
+
+
+def _refine(likeness: Tensor, level: Tensor, count: int) -> list[int]:
+    """Greedy picks, each then made again given the others: the very first tends to fall between two classes."""
+    picks: deque[int] = deque()
+    for _ in range(3 * count):
+        if len(picks) == count:
+            picks.popleft()
+        reached = torch.column_stack([level, likeness[:, list(picks)]]).amax(1, keepdim=True)
+        totals = torch.cat([torch.maximum(part, reached).sum(0) for part in likeness.split(256, 1)])
+        totals[list(picks)] = -torch.inf
+        picks.append(int(totals.argmax()))
+    return list(picks)
 
 
 def gaussian(width: float) -> Kernel:
@@ -83,7 +99,7 @@ def auto(situation: Situation, candidates: np.ndarray, count: int, random: Rando
     """Herding that narrows, and leans on the model's doubts, as labels grow (after Bae et al. 2025)."""
     space = situation.unit_scale
     if situation.model is None and min(space.shape) > FEW_DIMENSIONS:
-        return cover(situation, candidates, count, random, gaussian(WIDEST), view=whitener(space, 0.25))
+        return cover(situation, candidates, count, random, gaussian(1), view=whitener(space, 0.25), refined=REFINED)
     if situation.model is None:
         return max_herding(situation, candidates, count, random)
     per_class = len(situation.labelled) / len(situation.classes)

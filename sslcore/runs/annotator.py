@@ -141,7 +141,8 @@ class Annotator:
     def _stages(self) -> Iterator[State]:
         if self._assessor is None:
             self._assessor = Assessor(self.project.data, self.settings, self.project.workspace.cache, self.clock, True)
-            if self._assessor.ready.sum() < FIRST_EMBEDDED or (~self._assessor.ready).sum() < FIRST_EMBEDDED:
+            ready = self._assessor.ready
+            if min(ready[self.project.data.pool].sum(), (~ready).sum()) < FIRST_EMBEDDED:
                 self._embed_more(self._wanted())
             self.clock("Fitting the model", 0, 1)
         annotations, strategy = self.project.annotations(), self.strategy

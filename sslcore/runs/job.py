@@ -26,8 +26,9 @@ from sslcore.training.material import Material
 from sslcore.training.pretraining import Pretraining
 from sslcore.training.recipe import Settings, plan
 from sslcore.training.trainer import SLICE_SECONDS, Trainer, require_labels
+from sslcore.workspace.ownership import take_ownership
 from sslcore.workspace.project import Project
-from sslcore.workspace.run import Run, Status, new_run_folder, take_ownership
+from sslcore.workspace.run import Run, Status, new_run_folder
 
 CHECKPOINT_SECONDS = 10
 

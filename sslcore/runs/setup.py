@@ -20,7 +20,7 @@ def training_data(project: Project, settings: Settings, realism: Realism, use_he
     if use_held_out:
         data = replace(data, roles=np.where(annotations.excluded, Role.ASIDE, Role.POOL))
     if find_method(settings.method).learns_from_bags:
-        data = deal_labels(data)
+        data = deal_labels(data, annotations.excluded)
     data = realism.apply(data, settings.seed)
     return join(data, project.beside(settings.source).data) if settings.source else data
 

@@ -26,8 +26,9 @@ from sslcore.training.material import Material
 from sslcore.training.pretraining import pretrained
 from sslcore.training.recipe import Settings, plan
 from sslcore.training.trainer import require_labels
+from sslcore.workspace.ownership import take_ownership
 from sslcore.workspace.project import Project
-from sslcore.workspace.run import Run, Status, take_ownership
+from sslcore.workspace.run import Run, Status
 
 Files = dict[str, bytes]  # of a run's folder
 WEIGHTS = "backbone-weights"

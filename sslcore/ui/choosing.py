@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 
 import streamlit as st
@@ -63,6 +64,20 @@ def _data_select() -> None:
         on_change=lambda: choose_source(st.session_state.data_select or source),
         help="Choose a built-in set, or type the path of a folder, zip or .npz. The Data page takes uploads.",
         width=220,
+    )
+
+
+def saved_select(name: str, options: Mapping[str, str]) -> None:
+    """Chooses among saved things, described by id. The choice is `st.session_state[name]`."""
+    key = f"{name}_select"
+    st.session_state[key] = st.session_state[name]
+    st.selectbox(
+        name.capitalize(),
+        list(options),
+        key=key,
+        label_visibility="collapsed",
+        format_func=options.__getitem__,
+        on_change=lambda: st.session_state.update({name: st.session_state[key]}),
     )
 
 

@@ -18,7 +18,17 @@ from sslcore.errors import UserError
 STATIC = Path(__file__).with_name("static")
 THUMBNAIL, PREVIEW, FULL = 256, 1024, 8192  # the longest side, in pixels
 
-_loading = threading.Thread(target=lambda: import_module("sslcore.ui.library").library(), daemon=True)
+HEAD_START = 2.5  # seconds in which a browser can fetch the page before slow imports take the interpreter
+
+_painted = threading.Event()
+
+
+def _load() -> None:
+    _painted.wait(HEAD_START)
+    import_module("sslcore.ui.library").library()
+
+
+_loading = threading.Thread(target=_load, daemon=True)
 
 
 @asynccontextmanager
@@ -36,6 +46,7 @@ def dress_page() -> None:
     st.html(STATIC / "page.css")
     if _loading.is_alive():
         with st.spinner("Starting PyTorch"):
+            _painted.set()
             _loading.join()
 
 

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from sslcore.data.dataset import UNLABELLED
 from sslcore.diagnostics.review import Outcome
@@ -21,6 +20,7 @@ from sslcore.errors import UserError
 from sslcore.files import staged, undamaged
 from sslcore.training.recipe import Recipe, Settings
 from sslcore.workspace.home import Workspace
+from sslcore.workspace.ownership import is_owned
 
 MOST_FRAMES = 120
 
@@ -216,7 +216,7 @@ class Run:
     @staticmethod
     def remove(folder: Path) -> None:
         """Also for a run too damaged to load. It leaves the list before it leaves the disk."""
-        if _is_owned(folder):
+        if is_owned(folder):
             raise UserError(f"Run {folder.name} is still going. Stop it first.")
         (folder / "run.json").unlink(missing_ok=True)
         shutil.rmtree(folder)
@@ -226,7 +226,7 @@ class Run:
         # A run writes its last status before letting go of its lock, so that is read again after the lock.
         with undamaged(folder / "run.json"):
             record = json.loads((folder / "run.json").read_text())
-            if Status(record["status"]).is_active and not _is_owned(folder):
+            if Status(record["status"]).is_active and not is_owned(folder):
                 record = json.loads((folder / "run.json").read_text())
                 record["status"] = Status.INTERRUPTED if Status(record["status"]).is_active else record["status"]
         record["status"] = Status(record["status"])
@@ -246,27 +246,6 @@ def new_run_folder(workspace: Workspace) -> Path:
     folder = workspace.runs / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     folder.mkdir(parents=True)
     return folder
-
-
-def take_ownership(folder: Path) -> FileLock:
-    """A lock held by the process that trains the run. The system releases it however that process ends."""
-    lock = FileLock(folder / "lock", thread_local=False)
-    with FileLock(folder / "readers.lock"):
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            raise UserError(f"Run {folder.name} is still going.") from None
-    return lock
-
-
-def _is_owned(folder: Path) -> bool:
-    # Readers take turns, or one's brief test would look like an owner to another.
-    with FileLock(folder / "readers.lock"):
-        try:
-            with FileLock(folder / "lock").acquire(blocking=False):
-                return False
-        except Timeout:
-            return True
 
 
 def run_ids(workspace: Workspace) -> list[str]:

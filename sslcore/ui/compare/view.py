@@ -11,6 +11,7 @@ from sslcore.studies.records import Record, Result, list_records
 from sslcore.studies.study import Study
 from sslcore.studies.verdicts import Table, findings, savings_table, summary_table
 from sslcore.ui import address
+from sslcore.ui.choosing import saved_select
 from sslcore.ui.compare.controls import start
 from sslcore.ui.compare.maps import linked_maps
 from sslcore.ui.exporting import report_download
@@ -102,15 +103,8 @@ def _status_bar(project: Project, records: dict[str, Record], record: Record, st
             st.button("Carry on", icon=":material/play_arrow:", on_click=_carry_on, args=(project, record))
         else:
             st.markdown(f"**Finished:** {counted(total, 'cell')}")
-    st.session_state.study_select = record.id
-    right.selectbox(
-        "Saved",
-        list(records),
-        key="study_select",
-        label_visibility="collapsed",
-        format_func=lambda each: _describe(records[each]),
-        on_change=lambda: st.session_state.update(study=st.session_state.study_select),
-    )
+    with right:
+        saved_select("study", {name: _describe(each) for name, each in records.items()})
 
 
 def _describe(record: Record) -> str:

@@ -32,7 +32,11 @@ class Telling(NamedTuple):
 
 def tell_story() -> None:
     project, worker = library().project(story.DATA, silent), library().worker
-    run = story.story_run(project, runs_of(project), worker)
+    runs = runs_of(project)
+    # A tab keeps its run even if that fails, or each failure would start another.
+    run = next((each for each in runs if each.id == st.session_state.get("story-run")), None)
+    run = run or story.story_run(project, runs, worker)
+    st.session_state["story-run"] = run.id
     telling = Telling(project, run, story.story_race(project, worker))
     recalled = address.recall("step") or ""
     number = st.session_state.setdefault("story-step", int(recalled) if recalled in list("12345") else 1)
@@ -85,9 +89,10 @@ def _unlabelled_data_helps(telling: Telling) -> None:
 
 def _guesses_can_be_wrong(telling: Telling) -> None:
     run = telling.run
-    if not run.has_model:
+    if run.status.is_active:
         _wait_for(telling, lambda: not load_run(run.id).status.is_active)
         return
+    run.require_model()
     outcome, (_, album), last = outcome_of(run), pool_and_album(run.folder, telling.project), run.history[-1]
     left, right = st.columns([5, 3], gap="large")
     with left:

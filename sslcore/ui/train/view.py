@@ -13,6 +13,7 @@ from sslcore.runs.job import Job
 from sslcore.runs.maps import MAP_STRATEGIES
 from sslcore.training.recipe import Settings
 from sslcore.ui import address
+from sslcore.ui.choosing import saved_select
 from sslcore.ui.exporting import model_download, report_download
 from sslcore.ui.gallery import Tile, gallery, selection_gallery
 from sslcore.ui.library import Album, library
@@ -111,15 +112,7 @@ def _status_bar(project: Project, run: Run, job: Job | None, runs: dict[str, Run
             if not run.status.is_active and run.status != Status.FINISHED:
                 st.button("Carry on", icon=":material/play_arrow:", on_click=_resume, args=(project, run))
     with right, st.container(horizontal=True, vertical_alignment="center"):
-        st.session_state.run_select = run.id
-        st.selectbox(
-            "Run",
-            list(runs),
-            key="run_select",
-            label_visibility="collapsed",
-            format_func=lambda each: describe_run(runs[each]),
-            on_change=lambda: st.session_state.update(run=st.session_state.run_select),
-        )
+        saved_select("run", {name: describe_run(each) for name, each in runs.items()})
         if not run.status.is_active:
             with st.popover("More"), mistakes_shown():
                 if run.has_model:
