@@ -219,11 +219,12 @@ def savings(bench: Bench) -> None:
         data, found = load(name), {}
         classes, truth = len(data.classes), data.labels[data.pool]
         material = Material.split(data, inputs_of(name, plan(Settings(), data).architecture))
+        rounds = (1, 3, 5) if count == SCRATCH_SEEDS else (1, 2, 3, 4, 5)  # from scratch, each is a whole run
         for method in ("auto", BASELINE):
             lanes = (
                 Lane(strategy, plan(Settings(method, seed=seed), data), [each * classes for each in per_class],
                      data.classes, data.pool, data.copies[data.pool], truth, truth < 0)
-                for strategy, per_class in (("auto", (1, 3, 5)), ("random", (10,)))
+                for strategy, per_class in (("auto", rounds), ("random", (10,)))
                 for seed in range(count)
             )  # fmt: skip
             found[method] = Scores(result for lane in lanes for result in lane.run(material))

@@ -9,6 +9,7 @@ from sslcore.api.opening import Data, Home, open_data, open_run, project_of
 from sslcore.data.dataset import Dataset
 from sslcore.errors import UserError
 from sslcore.files import require_unused, staged
+from sslcore.geometry.umap_process import UMAP
 from sslcore.progress import Progress, silent
 from sslcore.reporting import render
 from sslcore.reporting.subject import Subject
@@ -101,6 +102,8 @@ def report(about: Findings | Sequence[Run | str], out: str | Path, *, workspace:
         subject = Subject.of_study(find_record(Workspace(workspace), about[0]))
     else:
         subject = Subject.of_runs([open_run(run, workspace) for run in about])
+    if subject.shown:
+        UMAP.is_ready(wait=True)  # a page would rather have PCA than wait, and does not come this way
     with staged(Path(out)) as partial:
         partial.write_text(report_page(subject), encoding="utf-8")
 

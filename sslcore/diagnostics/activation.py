@@ -9,7 +9,7 @@ from scipy import ndimage
 from torch import Tensor, nn
 
 from sslcore.errors import UserError
-from sslcore.networks.classifier import Standardise
+from sslcore.networks.classifier import Sphere, Standardise
 
 THRESHOLD = 0.2  # of a map's peak
 
@@ -21,10 +21,14 @@ def class_activation(model: nn.Module, images: Tensor) -> tuple[Tensor, Tensor]:
     """
     last: list[Tensor] = []
 
-    def note(module: nn.Module, inputs: object, output: object) -> None:
+    def note(module: nn.Module, inputs: tuple[Tensor, ...], output: object) -> Tensor | None:
+        if isinstance(module, Sphere):  # a gradient through the length would cancel the image's own content
+            centred = inputs[0].flatten(1) - module.mean
+            return centred / centred.detach().norm(dim=1, keepdim=True).clamp_min(1e-12)
         is_computed = not isinstance(module, Standardise | nn.Identity)
         if is_computed and isinstance(output, Tensor) and output.ndim in (3, 4) and min(output.shape[1:]) > 1:
             last[:] = [output]
+        return None
 
     hooks = [module.register_forward_hook(note) for module in model.modules()]
     try:

@@ -89,7 +89,7 @@ def _serve() -> None:
     os.dup2(2, 1)  # stray prints must not reach the replies
     warnings.simplefilter("ignore")
     if hasattr(os, "nice"):
-        os.nice(12)  # compiling must not starve a run that has already started
+        os.nice(5)  # compiling must not starve a run that has already started
     ring = (np.arange(200)[:, None] + np.arange(1, 15)) % 200
     _embed(np.tile(np.arange(1.0, 15), (200, 1)), ring, np.random.default_rng(0).normal(size=(200, 2)), 20)
     replies.write(b"!")

@@ -17,7 +17,6 @@ from sslcore.figures.encoding import to_json
 from sslcore.figures.map import MapOptions, map_figure
 from sslcore.figures.palette import class_colour
 from sslcore.figures.studies import study_figures
-from sslcore.geometry.umap_process import UMAP
 from sslcore.reporting.subject import Subject
 from sslcore.runs.replay import Replay
 from sslcore.studies.verdicts import Table, findings, savings_table, summary_table
@@ -34,7 +33,6 @@ def render(subject: Subject, data: Dataset | None) -> str:
     tables["Failures"] = [
         {"Name": r.name, "Labels": r.budget, "Seed": r.seed, "Why": r.error} for r in results if r.error
     ]
-    UMAP.is_ready(wait=bool(subject.shown))
     page = jinja2.Template(_text("sslcore.reporting", "page.html"), autoescape=True, trim_blocks=True)
     return page.render(
         subject=subject,
@@ -61,7 +59,7 @@ def _film(run: Run, data: Dataset | None) -> list[dict[str, str]]:
         figure["layout"]["dragmode"], figure["config"] = "pan", {"responsive": True}
         for trace in figure["data"]:
             trace["type"] = "scatter"  # not every reader's browser has WebGL
-        caption = reading.moment
+        caption = f"{frame.layout.kind}, {reading.moment}".removeprefix("exact, ")
         if reading.accuracy is not None and reading.baseline_accuracy is not None:
             caption += f": {reading.accuracy:.1%}, against {reading.baseline_accuracy:.1%} from labels only"
         moments.append({"figure": to_json(figure), "caption": caption})

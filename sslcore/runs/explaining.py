@@ -13,8 +13,6 @@ from sslcore.errors import UserError
 from sslcore.runs.models import Standalone
 from sslcore.workspace.run import Run
 
-TINT = (255, 110, 0)
-
 
 class Explanation(NamedTuple):
     label: str
@@ -24,7 +22,8 @@ class Explanation(NamedTuple):
     box: tuple[int, int, int, int]  # left, top, right, bottom; the last two lie just outside
 
     def over(self, picture: Image.Image) -> Image.Image:
-        return Image.composite(Image.new("RGB", picture.size, TINT), picture, self.heat.point(lambda v: v * 2 // 3))
+        """The picture, fading to slate where the model did not look."""
+        return Image.composite(picture, Image.new("RGB", picture.size, "#334"), self.heat.point(lambda v: 40 + 1.4 * v))
 
 
 class Explainer:

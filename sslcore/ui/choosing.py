@@ -69,11 +69,12 @@ def _data_select() -> None:
 
 def saved_select(name: str, options: Mapping[str, str]) -> None:
     """Chooses among saved things, described by id. The choice is `st.session_state[name]`."""
-    key = f"{name}_select"
-    st.session_state[key] = st.session_state[name]
+    # A fresh widget for each choice: a refresh already on its way would report the last value as a change.
+    key = f"{name}-select-{st.session_state[name]}"
     st.selectbox(
         name.capitalize(),
         list(options),
+        list(options).index(st.session_state[name]),
         key=key,
         label_visibility="collapsed",
         format_func=options.__getitem__,
