@@ -1,7 +1,6 @@
 """Large pools, end to end, each in a process of its own: reading, `auto`, picks and the map."""
 
 import multiprocessing
-import resource
 import sys
 import tempfile
 import time
@@ -14,6 +13,7 @@ from PIL import Image
 
 import sslcore
 from benchmarks.common import DATA, publish
+from benchmarks.sides.serving import peak_memory
 from sslcore.geometry.layout import Projector
 from sslcore.geometry.neighbours import nearest
 from sslcore.geometry.umap_process import UMAP
@@ -70,7 +70,7 @@ def measure(source: Path, classes: int) -> tuple[str, ...]:
     whole = replay.glimpse(replay.steps[-1])
     replay.draw(0, whole.at(sample_rows(whole.labels, MOST_MAPPED)), Projector())
     moments.append(time.perf_counter())
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    peak = peak_memory()
 
     points = whole.seen.embeddings
     asked = points[torch.randperm(len(points))[:20_000]]

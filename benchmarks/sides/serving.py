@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import sys
 import time
 from collections.abc import Callable
@@ -13,6 +12,11 @@ import numpy as np
 Work = Callable[[], np.ndarray | None]
 LABELLED, UNLABELLED, PICKS = 64, 448, 100
 BACKBONE = "vit_small_patch14_dinov2.lvd142m"
+
+
+def peak_memory() -> int:
+    """In bytes, on Linux. `getrusage` would also count the process that started this one."""
+    return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
 
 
 def serve(works: dict[str, Callable[..., Work]]) -> None:
@@ -27,5 +31,5 @@ def serve(works: dict[str, Callable[..., Work]]) -> None:
         result = work()
         seconds = time.perf_counter() - started
         np.save(Path(output), np.zeros(0) if result is None else result)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        peak = peak_memory()
         print(json.dumps([seconds, peak]), file=replies, flush=True)

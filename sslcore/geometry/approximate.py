@@ -1,10 +1,12 @@
 """Neighbour search in large pools: a compressed FAISS index proposes, and exact distances decide."""
 
 import numpy as np
+import torch
 
 Found = tuple[np.ndarray, np.ndarray]
 
 RECALL = 0.97  # on the trial queries, which leaves a margin above the promised 0.95
+RECALL_FOR_MAPS, SECOND_HAND = 0.9, 5
 TRIALS, QUERIES_AT_ONCE = 256, 16_384
 MOST_DIMENSIONS, TRAINING_PER_LIST = 128, 40
 
@@ -27,11 +29,7 @@ def search_approximately(queries: np.ndarray, points: np.ndarray, k: int) -> Fou
         proposed = index.search(asked, proposals)[1]
         if (short := proposed[:, k - 1] < 0).any():  # their lists held too few points
             proposed[short] = faiss.knn(asked[short], points, proposals)[1]
-        gaps = np.empty(proposed.shape, np.float32)
-        pointers = map(faiss.swig_ptr, (gaps, asked, points, proposed))
-        faiss.fvec_L2sqr_by_idx(*pointers, points.shape[1], len(asked), proposals)  # type: ignore[attr-defined]
-        order = np.where(proposed < 0, np.inf, gaps).argsort(1, kind="stable")[:, :k]
-        return np.take_along_axis(gaps, order, 1), np.take_along_axis(proposed, order, 1)
+        return closest_of(proposed, asked, points, k)
 
     trial = queries[draw.choice(len(queries), TRIALS)]
     # By distance rather than identity, so that copies count as each other.
@@ -44,3 +42,27 @@ def search_approximately(queries: np.ndarray, points: np.ndarray, k: int) -> Fou
         effort = max(options, key=lambda each: (search(trial, *each)[0] <= reach).mean())
     found = [search(queries[at : at + QUERIES_AT_ONCE], *effort) for at in range(0, len(queries), QUERIES_AT_ONCE)]
     return np.concatenate([each[0] for each in found]), np.concatenate([each[1] for each in found])
+
+
+def closest_of(proposed: np.ndarray, queries: np.ndarray, points: np.ndarray, k: int) -> Found:
+    """The k nearest among each query's proposed points, of which -1 is none."""
+    import faiss
+
+    gaps = np.empty(proposed.shape, np.float32)
+    pointers = map(faiss.swig_ptr, (gaps, queries, points, proposed))
+    faiss.fvec_L2sqr_by_idx(*pointers, points.shape[1], *proposed.shape)  # type: ignore[attr-defined]
+    squared, order = (each.numpy() for each in torch.from_numpy(np.where(proposed < 0, np.inf, gaps)).topk(k, 1, False))
+    return squared, np.take_along_axis(proposed, order, 1)
+
+
+def search_again(points: np.ndarray, earlier: np.ndarray) -> Found | None:
+    """Each point's nearest others among its earlier neighbours and theirs; None if they have moved too far for that."""
+    import faiss
+
+    own, k = np.arange(len(points))[:, None], earlier.shape[1]
+    proposed = np.sort(np.hstack([earlier, earlier[earlier[:, :SECOND_HAND], :SECOND_HAND].reshape(len(own), -1)]))
+    proposed[:, 1:][proposed[:, 1:] == proposed[:, :-1]] = -1
+    squared, indices = closest_of(np.where(proposed == own, -1, proposed).astype(np.int64), points, points, k)
+    trial = slice(None, None, len(points) // 100)
+    exact = faiss.knn(points[trial], points, k + 1)[0]
+    return (squared, indices) if (squared[trial] <= exact[:, -1:] * 1.0001).mean() >= RECALL_FOR_MAPS else None

@@ -13,7 +13,6 @@ from sslcore.geometry.umap_process import UMAP
 
 NEIGHBOURS = 14
 FEWEST_FOR_UMAP = 30
-COLD_EPOCHS, WARM_EPOCHS = 150, 30
 
 
 @dataclass(frozen=True)
@@ -38,18 +37,19 @@ class Projector:
     def project(self, rows: np.ndarray, embeddings: Tensor) -> Layout:
         """`rows` are the sorted identities of the points. Gives PCA for as long as UMAP is compiling."""
         last = self._layout
-        is_same = last and np.array_equal(rows, self._rows) and torch.equal(embeddings, self._embeddings)
+        earlier = last.neighbours if last and np.array_equal(rows, self._rows) else None
+        is_same = earlier is not None and torch.equal(embeddings, self._embeddings)
         if last and is_same and not (last.awaits_umap and UMAP.is_ready()):
             return last
 
-        distances, neighbours = neighbours_of(embeddings, NEIGHBOURS)
+        distances, neighbours = neighbours_of(embeddings, NEIGHBOURS, earlier)
         carried = self._carry_over(rows, embeddings)
         points = None
         if len(rows) >= FEWEST_FOR_UMAP and UMAP.is_ready():
             is_warm = last is not None and last.kind == "UMAP" and len(rows) < 1.5 * len(self._rows)
             start = principal_plane(embeddings) if carried is None else carried
             jitter = np.random.default_rng(0).normal(0, 1e-3, start.shape)  # duplicates must be able to part
-            points = UMAP.embed(distances, neighbours, start + jitter, WARM_EPOCHS if is_warm else COLD_EPOCHS)
+            points = UMAP.embed(distances, neighbours, start + jitter, is_warm)
         kind = "UMAP"
         if points is None or not np.isfinite(points).all():
             points, kind = principal_plane(embeddings), "PCA"

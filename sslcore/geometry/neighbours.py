@@ -12,11 +12,11 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from torch import Tensor
 
-from sslcore.geometry.approximate import Found, search_approximately
+from sslcore.geometry.approximate import Found, search_again, search_approximately
 
 MOST_PAIRS_AT_ONCE = 2**26
 MOST_EXACT = 16_000  # points, if there are as many queries too
-FEWEST_DIMENSIONS_TO_APPROXIMATE = 16
+FEWEST_DIMENSIONS_TO_APPROXIMATE, FEWEST_FOR_SHORT_CUT = 16, 2000
 # FAISS and torch crash in one process on macOS, each bringing its own OpenMP, and a bare GPU box has no FAISS.
 USE_FAISS = sys.platform != "darwin" and find_spec("faiss") is not None
 GPU_TRIAL = "import faiss, numpy; x = numpy.eye(64, dtype='f'); faiss.knn_gpu(faiss.StandardGpuResources(), x, x, 2)"
@@ -52,8 +52,11 @@ def _faiss_runs_on_gpu() -> bool:
     return subprocess.run([sys.executable, "-c", GPU_TRIAL], capture_output=True).returncode == 0
 
 
-def neighbours_of(points: Tensor, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each point's min(k, n - 1) nearest others."""
+def neighbours_of(points: Tensor, k: int, earlier: np.ndarray | None = None) -> Found:
+    """Each point's min(k, n - 1) nearest others. Those of an `earlier` moment are a short cut, fit for maps."""
+    is_worth_trying = USE_FAISS and len(points) > FEWEST_FOR_SHORT_CUT
+    if is_worth_trying and earlier is not None and (found := search_again(points.contiguous().numpy(), earlier)):
+        return np.sqrt(found[0]), found[1]
     distances, indices = nearest(points, points, k + 1)
     # Among duplicates a point need not come first in its own list, or appear at all.
     is_self = indices == np.arange(len(points))[:, None]

@@ -34,14 +34,14 @@ class UmapProcess:
             self._settled.wait()
         return self._compiled
 
-    def embed(self, distances: np.ndarray, indices: np.ndarray, start: np.ndarray, epochs: int) -> np.ndarray | None:
+    def embed(self, distances: np.ndarray, indices: np.ndarray, start: np.ndarray, is_warm: bool) -> np.ndarray | None:
         """A layout of the neighbour graph, refined from `start`; None if the process cannot give one now."""
         if not self.is_ready():
             return None
         with self._talking:
             assert self._process and self._process.stdin and self._process.stdout
             try:
-                pickle.dump((distances, indices, start, epochs), self._process.stdin)
+                pickle.dump((distances, indices, start, is_warm), self._process.stdin)
                 self._process.stdin.flush()
                 return pickle.load(self._process.stdout)
             except (OSError, EOFError):
@@ -65,7 +65,7 @@ class UmapProcess:
 UMAP = UmapProcess()
 
 
-def _embed(distances: np.ndarray, indices: np.ndarray, start: np.ndarray, epochs: int) -> np.ndarray:
+def _embed(distances: np.ndarray, indices: np.ndarray, start: np.ndarray, is_warm: bool) -> np.ndarray:
     import umap
 
     # UMAP wants each point first in its own list, and reads nothing of the data but its length.
@@ -75,11 +75,12 @@ def _embed(distances: np.ndarray, indices: np.ndarray, start: np.ndarray, epochs
         n_neighbors=graph[0].shape[1],
         precomputed_knn=graph,
         init=np.ascontiguousarray(start, dtype=np.float32),
-        n_epochs=epochs,
-        min_dist=0.3,
+        n_epochs=30 if is_warm else 300 if len(start) <= 20_000 else 100,
+        min_dist=0.1,
         optimizer="adam",
         compatibility_layout=False,
         random_state=0,
+        **{"learning_rate": 0.3} if is_warm else {},  # full-size steps would shake a good layout apart
     )
     return reducer.fit_transform(start)
 
@@ -91,7 +92,7 @@ def _serve() -> None:
     if hasattr(os, "nice"):
         os.nice(5)  # compiling must not starve a run that has already started
     ring = (np.arange(200)[:, None] + np.arange(1, 15)) % 200
-    _embed(np.tile(np.arange(1.0, 15), (200, 1)), ring, np.random.default_rng(0).normal(size=(200, 2)), 20)
+    _embed(np.tile(np.arange(1.0, 15), (200, 1)), ring, np.random.default_rng(0).normal(size=(200, 2)), True)
     replies.write(b"!")
     replies.flush()
     while True:
