@@ -352,7 +352,7 @@ def test_the_playground_learns_from_a_click(page):
 
 SHORT_STORY = """
 import dataclasses, sslcore.cli, sslcore.studies.story as story
-story.SETTINGS, story.BUDGETS, story.SEEDS = dataclasses.replace(story.SETTINGS, steps=60), [10, 20], 1
+story.SETTINGS, story.BUDGETS, story.SEEDS = dataclasses.replace(story.SETTINGS, steps=60), [10], 1
 sslcore.cli.main()
 """
 

@@ -52,6 +52,8 @@ class Solver(Method):
         self._accept(next(self._iterations, None))
         self._head_is_stale = True
         self.done += 1
+        if self.done == self.steps:  # it refers back to this object, whose features would outstay their use
+            self._iterations = iter(())
 
     def predictor(self) -> Network:
         if self._head_is_stale:
