@@ -26,6 +26,7 @@ class Solver(Method):
     modes: ClassVar[tuple[str, ...]] = ("scratch", "frozen")
     needs = "it works on fixed features and trains no backbone"
     _head_is_stale: bool
+    _iterations: Iterator[np.ndarray]
 
     def __init__(self, task: Task, params: Any) -> None:
         super().__init__(task, params)
