@@ -20,7 +20,7 @@ HEALTH = "/_stcore/health"  # says only "ok"
 def middleware() -> list[Middleware]:
     address = st.get_option("server.address")
     require_protection(address)
-    if ROOTS in os.environ:
+    if os.environ.get(ROOTS):
         os.environ[ROOTS] += f"{os.pathsep}{Workspace().uploads}"
     guards = [Middleware(Password, password=os.environ[PASSWORD])] if os.environ.get(PASSWORD) else []
     if address in LOOPBACK:  # refusing other Host names stops a web page from getting here by DNS rebinding
