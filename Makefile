@@ -7,7 +7,8 @@ run: .venv/prepared
 	$(BIN)/sslcore app $(if $(DATA),"$(DATA)")
 
 test: .venv/installed-dev
-	$(BIN)/pytest $(TESTS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m "not browser"
+	$(BIN)/pytest -m browser
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
