@@ -245,10 +245,9 @@ def test_from_unlabelled_flowers_to_predictions(page, real_data, tmp_path):
     for number, file in enumerate(sorted(real_data.glob("flowers/*/*.jpg"), key=lambda each: each.name)):
         truth[shutil.copy(file, flat / f"{number}.jpg").name] = file.parent.name
 
+    sslcore.embed(flat)  # quicker than beside a browser
     with Server(flat) as server:
         page.goto(server.url + "/annotate")
-        page.locator("[data-part=image]").wait_for()
-        expect(page.get_by_text("seen so far")).to_be_hidden(timeout=900_000)
         known, given = [], {}
         for count in range(1, 26):
             given |= [label_by_key(page, truth.get, known)]
