@@ -128,6 +128,7 @@ def tabs(folder: Path, minutes: float = 10) -> str:
     sslcore.open_data(loose).mark({f"{digit}-0.png": digit for digit in "017"})
     with Server(stderr=(log := (folder / "log").open("w+"))) as server, open_page() as first:
         first.context.set_default_timeout(120_000)
+        first.set_default_timeout(120_000)
         first.goto(f"{server.url}/?data=moons")
         first.get_by_role("button", name="Automatic").click()
         first.get_by_text("FixMatch", exact=True).click()
