@@ -69,8 +69,8 @@ def _data_select() -> None:
 
 def saved_select(name: str, options: Mapping[str, str]) -> None:
     """Chooses among saved things, described by id. The choice is `st.session_state[name]`."""
-    # A fresh widget for each choice: a refresh already on its way would report the last value as a change.
-    key = f"{name}-select-{st.session_state[name]}"
+    # A fresh widget for each choice and wording: a refresh on its way would report the last value as a change.
+    key = f"{name}-select-{st.session_state[name]}-{options[st.session_state[name]]}"
     st.selectbox(
         name.capitalize(),
         list(options),
