@@ -148,7 +148,7 @@ def new_folder(page: Page, scratch: Path) -> Iterator[Row]:
     for is_new in (True, False):
         with Server("moons") as server:
             page.goto(server.url + "/annotate")
-            page.get_by_text("The data itself").wait_for()
+            page.get_by_text("nothing to annotate").wait_for()
             time.sleep(12)  # until UMAP has loaded
             page.get_by_role("combobox", name="Data").fill(str(folder))
             page.keyboard.press("Enter")
