@@ -16,10 +16,9 @@ PAGES = (
 
 
 def main() -> None:
-    st.set_page_config(page_title="sslcore", page_icon=server.STATIC / "icon.svg", layout="wide")
+    st.set_page_config(page_title="sslcore", layout="wide")
     page = st.navigation([st.Page(file, title=title, icon=icon) for file, title, icon in PAGES], position="top")
-    server.dress_page()
-    with server.mistakes_caught():
+    with server.dressed_page():
         page.run()
 
 

@@ -3,6 +3,7 @@
 import os
 import runpy
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -55,6 +56,10 @@ def app(
     flags = [f"--server.address={host}", *[f"--server.port={port}"] * bool(port)]
     flags += ["--server.headless=true"] * (not browser)
     sys.argv = ["streamlit", "run", str(script), *flags]
+    # Streamlit sets Plotly up if it can import it, which delays the page. Only Plotly's JavaScript is used here.
+    sys.modules["plotly"] = None  # type: ignore[assignment]
+    import_module("streamlit")
+    del sys.modules["plotly"]
     runpy.run_module("streamlit", run_name="__main__")
 
 

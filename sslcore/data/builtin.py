@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sslcore.errors import UserError
+from sslcore.imports import slow_import
 
 Arrays = dict[str, np.ndarray]
 TRAIN_POINTS, TEST_POINTS = 1000, 500
@@ -27,8 +28,7 @@ def _digits(downloads: Path) -> Arrays:
 
 
 def _points(generator: str, downloads: Path, **options: Any) -> Arrays:
-    from sklearn import datasets
-
+    datasets = slow_import("sklearn.datasets")
     points, labels = getattr(datasets, generator)(TRAIN_POINTS + TEST_POINTS, random_state=0, **options)
     return _with_test_part(points, labels)
 
@@ -58,8 +58,7 @@ def _with_test_part(points: np.ndarray, labels: np.ndarray) -> Arrays:
 
 
 def _torchvision(name: str, parts: dict[str, dict[str, Any]], downloads: Path) -> Arrays:
-    from torchvision import datasets
-
+    datasets = slow_import("torchvision.datasets")
     arrays: Arrays = {}
     for part, options in parts.items():
         try:

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from sslcore.geometry.neighbours import nearest
+from sslcore.imports import slow_import
 
 FEW_DIMENSIONS = 16  # up to here, a vector's length is position; beyond, mostly noise
 MOST_FITTED = 10_000
@@ -34,9 +35,11 @@ def whitener(points: Tensor, power: float) -> Callable[[Tensor], Tensor]:
 
 def k_means(points: Tensor, clusters: int, seed: int) -> np.ndarray:
     """Each point's cluster. Centres are fitted on a sample, and there are no more than distinct points."""
-    from sklearn.cluster import KMeans
-
     sample = points[np.random.default_rng(seed).permutation(len(points))[:MOST_FITTED]].cpu().numpy()
     distinct = len({row.tobytes() for row in sample})
-    model = KMeans(min(clusters, distinct), n_init=1, max_iter=ITERATIONS, random_state=seed).fit(sample)
+    model = (
+        slow_import("sklearn.cluster")
+        .KMeans(min(clusters, distinct), n_init=1, max_iter=ITERATIONS, random_state=seed)
+        .fit(sample)
+    )
     return nearest(torch.from_numpy(model.cluster_centers_).to(points.device), points, 1)[1][:, 0]

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from sslcore.data.cache import digest
 from sslcore.errors import UserError
+from sslcore.imports import slow_import
 from sslcore.networks.classifier import Standardise
 from sslcore.networks.encoders import OwnEncoder
 from sslcore.randomness import seeded_weights
@@ -33,8 +34,7 @@ class Backbone:
                 encoder.read(str(self.weights))
             return encoder
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-        import timm
-
+        timm = slow_import("timm")
         if not timm.is_model(self.name) and ":" not in self.name:
             raise UserError(f"timm has no model named {self.name!r}.")
         options: dict[str, Any] = {"pretrained_cfg_overlay": {"file": self.weights}} if self.weights else {}

@@ -2,7 +2,6 @@
 
 import json
 import time
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from safetensors.torch import save_file
 
 from sslcore.errors import UserError
 from sslcore.files import staged, undamaged
+from sslcore.imports import OPTIMISERS, slow_import
 from sslcore.methods.parts.base import Checkpoint, Method, Task
 from sslcore.methods.supervised import Probe, Supervised
 from sslcore.networks.classifier import Network
@@ -38,7 +38,7 @@ class Trainer:
         """`alone` leaves the baseline out, and `context` is that of `build_method`."""
         if recipe.learner.needs_labels:
             require_labels(labels)
-        import_module("torch._dynamo")  # optimisers import this on first use, which is not training time
+        slow_import(OPTIMISERS)  # now, since it is not training time
         self.method = build_method(recipe, recipe.learner, recipe.params, pool, labels, classes, **context)
         labels_only = Probe if recipe.architecture.is_fixed else Supervised
         self.baseline = self.method

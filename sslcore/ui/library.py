@@ -6,7 +6,6 @@ import os
 import threading
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -62,9 +61,6 @@ class Library:
         if asked := os.environ.get("SSLCORE_APP_DATA"):
             self.remember(asked)
         UMAP.is_ready()
-        # Optimisers and Streamlit's components import these on first use, which is much slower beside a run.
-        for module in ("torch._dynamo", "pandas"):
-            import_module(module)
 
     def project(self, source: str, progress: Progress, recheck: bool = False) -> Project:
         """With `recheck`, data that changed on disk is read again."""

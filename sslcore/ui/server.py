@@ -1,10 +1,11 @@
 """What the web server does besides pages. It imports nothing slow, so that the page paints at once."""
 
+import gc
 import io
 import os
 import threading
-from collections.abc import AsyncIterator
-from contextlib import AbstractContextManager, asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from importlib import import_module, resources
 from pathlib import Path
 
@@ -14,18 +15,39 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
 from sslcore.errors import UserError
+from sslcore.imports import OPTIMISERS, slow_import
 
 STATIC = Path(__file__).with_name("static")
 THUMBNAIL, PREVIEW, FULL = 256, 1024, 8192  # the longest side, in pixels
 
 HEAD_START = 2.5  # seconds in which a browser can fetch the page before slow imports take the interpreter
 
-_painted = threading.Event()
+_painted, _usable, _page_shown = threading.Event(), threading.Event(), threading.Event()
 
 
 def _load() -> None:
+    """What every page needs comes first, and what a run will need while the person looks at the page."""
     _painted.wait(HEAD_START)
-    import_module("sslcore.ui.library").library()
+    try:
+        with _lasting_objects():
+            import_module("sslcore.ui.library").library()
+    finally:
+        _usable.set()
+    _page_shown.wait(HEAD_START)
+    with _lasting_objects():
+        slow_import(OPTIMISERS)
+        slow_import("pandas")  # for Streamlit's components
+
+
+@contextmanager
+def _lasting_objects() -> Iterator[None]:
+    """Imports make a million objects, and each full collection would stall all threads to go through them."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 _loading = threading.Thread(target=_load, daemon=True)
@@ -37,27 +59,29 @@ async def lifespan(app: object) -> AsyncIterator[None]:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     _loading.start()
     yield
-    _loading.join()
+    _usable.wait()
     import_module("sslcore.ui.library").library().worker.close()
 
 
-def dress_page() -> None:
+@contextmanager
+def dressed_page() -> Iterator[None]:
+    """A damaged file or a full disk, met anywhere on the page, is one message rather than a traceback."""
+    st.set_page_config(page_icon=STATIC / "icon.svg")  # after the navigation, since images import NumPy
     st.logo(str(STATIC / "logo.svg"))
     st.html(STATIC / "page.css")
-    if _loading.is_alive():
+    if _loading.is_alive() and not _usable.is_set():
         with st.spinner("Starting PyTorch"):
             _painted.set()
-            _loading.join()
-
-
-def mistakes_caught() -> AbstractContextManager[None]:
-    """A damaged file or a full disk, met anywhere on a page, is one message rather than a traceback."""
-    return import_module("sslcore.ui.text").mistakes_shown()
+            _usable.wait()
+    with import_module("sslcore.ui.text").mistakes_shown():
+        yield
+    _page_shown.set()
 
 
 def _plotly(request: Request) -> Response:
     file = resources.files("plotly") / "package_data" / "plotly.min.js"
-    return FileResponse(str(file), media_type="text/javascript")
+    # Compressing it anew for each request would take longer than sending it.
+    return FileResponse(str(file), media_type="text/javascript", headers={"Content-Encoding": "identity"})
 
 
 def _image(request: Request) -> Response:

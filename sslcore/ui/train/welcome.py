@@ -12,7 +12,7 @@ from sslcore.training.inference import can_learn
 from sslcore.training.recipe import Settings
 from sslcore.ui.gallery import Tile, gallery
 from sslcore.ui.library import library
-from sslcore.ui.plot import plot
+from sslcore.ui.plot import plot, preload_plotly
 from sslcore.ui.text import counted
 from sslcore.ui.train.methods import method_card
 from sslcore.workspace.project import Project
@@ -52,6 +52,7 @@ def welcome(project: Project, settings: Settings) -> None:
     with about, st.container(border=True):
         method_card(settings.method)
         st.caption(f"Training will run on the {describe_device(choose_device())}.")
+    preload_plotly()
 
 
 def _show_points(points: np.ndarray, labels: np.ndarray) -> None:
