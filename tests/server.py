@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 PATIENCE = 120_000 if os.environ.get("CI") else 30_000  # milliseconds
-SOFTWARE_WEBGL = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
+SOFTWARE_WEBGL = ["--enable-unsafe-swiftshader"]
 
 
 class Server:

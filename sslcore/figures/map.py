@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Sequence
+from functools import lru_cache
 from html import escape
 from typing import Any, NamedTuple
 
@@ -176,6 +177,7 @@ def _pin(number: int, point: np.ndarray) -> dict[str, Any]:
     return {"x": float(point[0]), "y": float(point[1])} | label | arrow
 
 
+@lru_cache(maxsize=16)
 def _backdrop(surface: Surface, classes: int) -> dict[str, Any]:
     colours = np.array([ImageColor.getrgb(class_colour(label)) for label in range(classes)], np.uint8)
     pixels = np.dstack([colours[surface.classes], surface.strength // 4])[::-1]

@@ -11,7 +11,7 @@ VOTERS = 7
 CHECK_EVERY = 5  # one point in five is kept back to measure the agreement
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Surface:
     extent: np.ndarray  # [[left, bottom], [right, top]]
     classes: np.ndarray  # (CELLS, CELLS), the first row at the bottom

@@ -17,6 +17,7 @@ from sslcore.ui import address
 from sslcore.ui.library import Album, library
 from sslcore.ui.text import counted, percent
 from sslcore.workspace.frames import Frame
+from sslcore.workspace.ownership import is_owned
 from sslcore.workspace.project import Project
 from sslcore.workspace.run import Pool, Run, saved_runs
 
@@ -29,7 +30,8 @@ def load_run(run_id: str) -> Run:
 
 def _latest(folder: Path) -> Run:
     run = _run(folder, file_stamp(folder / "run.json"))
-    return Run.load(folder) if run.status.is_active else run  # its process may have died since
+    has_died = run.status.is_active and not is_owned(folder)
+    return Run.load(folder) if has_died else run
 
 
 def runs_of(project: Project) -> list[Run]:

@@ -23,11 +23,13 @@ async function draw(plot) {
   const signature = [state.data.figure, getComputedStyle(plot).getPropertyValue("--st-text-color")].join();
   // Redrawing during a drag would cancel it, so that frame waits for the pointer to lift.
   if (state.dragging || signature === state.drawn || !plot.isConnected) return;
+  if (state.drawn && state.isOffScreen) return;
   state.drawn = signature;
   state.gesture = false; // Plotly also reports selections that a redraw causes
   const figure = themed(state.data.figure, plot);
   // The lasso selects images, not an area: they stay highlighted as they move, and its outline goes.
   figure.layout.selections = [];
+  figure.config.plotGlPixelRatio = Math.max(1, devicePixelRatio); // the default draws four times the screen's pixels
   if (state.zoom) [figure.layout.xaxis.range, figure.layout.yaxis.range] = [[...state.zoom.x], [...state.zoom.y]];
   const drawing = Plotly.react(plot, figure);
   if (state.data.interactive && !state.listening) listen(plot);
@@ -86,6 +88,8 @@ export default function ({ data, parentElement, setStateValue }) {
     }
     state.resizing = new ResizeObserver(() => plot.layout && plot.offsetWidth && window.Plotly.Plots.resize(plot));
     state.resizing.observe(plot);
+    state.scrolling = new IntersectionObserver((changes) => ((state.isOffScreen = !changes.at(-1).isIntersecting), draw(plot)));
+    state.scrolling.observe(plot);
   }
   Object.assign(plot.state, { data, send: setStateValue });
   plot.style.height = `${data.height}`;
@@ -94,6 +98,7 @@ export default function ({ data, parentElement, setStateValue }) {
   return () => {
     plot.state.leaving.abort();
     plot.state.resizing.disconnect();
+    plot.state.scrolling.disconnect();
     window.Plotly?.purge(plot);
     delete plot.state;
   };

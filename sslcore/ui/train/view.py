@@ -30,7 +30,7 @@ from sslcore.workspace.frames import Frame
 from sslcore.workspace.project import Project
 from sslcore.workspace.run import Pool, Run, Status
 
-POLL_SECONDS = 0.5
+POLL_SECONDS = 1.0  # as often as frames come, which leaves time for the controls in between
 
 
 def show_runs(project: Project, settings: Settings) -> None:
