@@ -1,5 +1,7 @@
 """The embedding map on a page."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from sslcore.figures.map import MapOptions, map_figure
@@ -11,12 +13,20 @@ from sslcore.workspace.frames import Frame
 HEIGHT = "clamp(380px, calc(100vh - 350px), 820px)"
 
 
-def show_map(frame: Frame, classes: list[str], truth: np.ndarray, album: Album, key: str, options: MapOptions) -> None:
+def show_map(
+    frame: Frame,
+    classes: list[str],
+    truth: np.ndarray,
+    album: Album,
+    key: str,
+    options: MapOptions,
+    on_select: Callable[[], None] = lambda: None,
+) -> None:
     """`truth` has an entry per point of the frame."""
     chosen = selection(key)
     selected = np.isin(frame.rows, chosen.rows)
     figure = map_figure(frame, classes, truth, options, selected, chosen.is_click)
-    plot(figure, "Embedding map", HEIGHT, key, album)
+    plot(figure, "Embedding map", HEIGHT, key, album, on_select=on_select)
 
 
 def describe_map(frame: Frame, pool_size: int) -> str:

@@ -1,5 +1,6 @@
 """Showing a Plotly figure that can refresh without losing its zoom or selection."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import streamlit as st
@@ -32,6 +33,7 @@ def plot(
     album: Album | None = None,
     link: str | None = None,
     font_size: int = 12,
+    on_select: Callable[[], None] = lambda: None,
 ) -> None:
     """`name` is the accessible name. With an `album`, points show their image and can be selected.
 
@@ -45,7 +47,7 @@ def plot(
         "images": album and album.url(""),
         "link": link,
     }
-    _component(key=key or name, data=data, on_selection_change=lambda: None)
+    _component(key=key or name, data=data, on_selection_change=on_select)
 
 
 def preload_plotly() -> None:

@@ -45,7 +45,7 @@ def show_runs(project: Project, settings: Settings) -> None:
     address.publish("run", run.id)
     with_frames(run, project)
     is_live = _is_live(run)
-    st.fragment(_run_view, run_every=POLL_SECONDS if is_live else None)(project, runs, run.id, is_live)
+    st.fragment(_run_view, run_every=POLL_SECONDS if is_live else None, key="run-view")(project, runs, run.id, is_live)
 
 
 def _is_live(run: Run) -> bool:
@@ -86,7 +86,7 @@ def _run_view(project: Project, runs: dict[str, Run], run_id: str, was_live: boo
     key = f"map-{run_id}"
     left, right = st.columns([5, 3], gap="medium")
     with left:
-        show_map(frame, run.classes, pool.truth[frame.rows], album, key, _map_options(pool, frame))
+        _map(run, frame, pool, album, key)
         st.caption(describe_map(frame, len(pool.truth)))
         _replay_slider(run, steps)
     with right:
@@ -146,7 +146,9 @@ def _setting(run: Run) -> str:
     return f"{MODE_NAMES[run.recipe.mode].lower()} on the {where}"
 
 
-def _map_options(pool: Pool, frame: Frame) -> MapOptions:
+@st.fragment
+def _map(run: Run, frame: Frame, pool: Pool, album: Album, key: str) -> None:
+    """Its controls redraw nothing else, which keeps them quick during training."""
     with st.container(horizontal=True, vertical_alignment="center"):
         colouring = st.segmented_control(
             "Colour by",
@@ -160,7 +162,8 @@ def _map_options(pool: Pool, frame: Frame) -> MapOptions:
         boundary = st.toggle("Boundary", True, key="boundary", bind="query-params")
         graph = st.toggle("Graph", key="graph", bind="query-params")
     picks = st.session_state.get("map_strategy", MAP_STRATEGIES[0])
-    return MapOptions(colouring, boundary, graph, picks, domains=pool.from_source[frame.rows])
+    options = MapOptions(colouring, boundary, graph, picks, domains=pool.from_source[frame.rows])
+    show_map(frame, run.classes, pool.truth[frame.rows], album, key, options, lambda: st.rerun("run-view"))
 
 
 def _replay_slider(run: Run, steps: list[int]) -> None:
