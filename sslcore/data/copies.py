@@ -50,7 +50,9 @@ def _link_lookalikes(looks: np.ndarray) -> np.ndarray:
         block = slice(start, start + BLOCK)
         reach = TOLERANCE * _contrast(looks[block].astype(np.float32)) ** 0.5
         gaps, others = tree.query(coarse[block], MOST_VERSIONS + 6, distance_upper_bound=reach.max(), workers=-1)
-        rows, others = start + np.nonzero(gaps < reach[:, None])[0], others[gaps < reach[:, None]]
+        own = start + np.arange(len(gaps))[:, None]
+        is_near = (gaps < reach[:, None]) & (others != own)
+        rows, others = start + np.nonzero(is_near)[0], others[is_near]
         is_alike = alike(looks[rows], looks[others])
         first.append(rows[is_alike])
         second.append(others[is_alike])
@@ -58,5 +60,5 @@ def _link_lookalikes(looks: np.ndarray) -> np.ndarray:
 
 
 def _contrast(looks: np.ndarray) -> np.ndarray:
-    pixels = looks.reshape(-1, LOOK_SIDE**2, 3)
-    return ((pixels - pixels.mean(1, keepdims=True)) ** 2).sum((1, 2))
+    planes = np.ascontiguousarray(looks.reshape(-1, LOOK_SIDE**2, 3).swapaxes(1, 2))
+    return planes.var(2).sum(1) * LOOK_SIDE**2

@@ -44,6 +44,7 @@ class Dataset:
     stamps: dict[str, str] = field(default_factory=dict)  # of each file when it was read
     looks: np.ndarray | None = None  # tiny thumbnails of files, which recognise a re-saved picture
     skipped: list[Skipped] = field(default_factory=list)
+    unread: int = 0  # files that there was no time for
     groups: np.ndarray | None = None  # equal for the images of one slide, video or batch
 
     def __len__(self) -> int:

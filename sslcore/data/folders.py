@@ -1,11 +1,13 @@
 """Reading a folder of image files: loose, in class folders, or in a train/val/test tree."""
 
 import hashlib
+import math
 import os
+import random
 import struct
+import time
 import unicodedata
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -17,6 +19,7 @@ from sslcore.data.cache import Cache, file_stamp
 from sslcore.data.copies import LOOK_SIZE, find_copies, look_of
 from sslcore.data.dataset import Dataset, Skipped, encode_labels
 from sslcore.data.images import SUFFIXES, UnreadableImage, decode
+from sslcore.data.slices import in_slices
 from sslcore.data.splits import roles_of_parts
 from sslcore.errors import UserError
 from sslcore.progress import Progress, silent
@@ -31,7 +34,7 @@ PARTS = {
 UNSUPPORTED = {".arw", ".cr2", ".cr3", ".dcm", ".dng", ".jp2", ".jxl", ".nef", ".psd", ".raf", ".svg"}
 MOST_FILES, MOST_NESTING = 2_000_000, 64
 SCAN_SIDE = 128  # small images keep their true size, and large JPEGs decode quickly
-SCAN_BATCH = 256
+FEWEST_IN_A_PART = 64
 SCAN_RECORD = struct.Struct(f"<16sIIB{LOOK_SIZE}s")
 
 
@@ -43,10 +46,15 @@ class Scan(NamedTuple):
     look: bytes
 
 
-def read_folder(root: Path, cache: Path, progress: Progress = silent, only: Sequence[str] | None = None) -> Dataset:
-    """Every readable image below `root`, or the paths in `only`, labelled by first-level folder."""
+def read_folder(
+    root: Path, cache: Path, progress: Progress = silent, only: Sequence[str] | None = None, seconds: float = math.inf
+) -> Dataset:
+    """Every readable image below `root`, or the paths in `only`, labelled by first-level folder.
+
+    If `seconds` are too few, it is a random part of them.
+    """
     stamps, skipped = ({path: file_stamp(root / path) for path in only}, []) if only else stamp_images(root)
-    scans, damaged = _scan_all(root, stamps, Cache(cache / "scans.sqlite"), progress)
+    scans, damaged = _scan_all(root, stamps, Cache(cache / "scans.sqlite"), progress, seconds)
     skipped = sorted(skipped + damaged)
     if not scans:
         detail = f" {skipped[0].path}: {skipped[0].reason}." if skipped else ""
@@ -70,6 +78,7 @@ def read_folder(root: Path, cache: Path, progress: Progress = silent, only: Sequ
         stamps=stamps,
         looks=looks,
         skipped=skipped,
+        unread=len(stamps) - len(scans) - len(damaged),
     )
 
 
@@ -90,10 +99,10 @@ def stamp_images(root: Path) -> tuple[dict[str, str], list[Skipped]]:
             skipped.append(Skipped(printable, f"{suffix} files are not supported; convert it to JPEG or PNG"))
         elif suffix in SUFFIXES and printable != path:
             skipped.append(Skipped(printable, "its name is not valid UTF-8; rename it"))
-        elif suffix in SUFFIXES and not (root / path).is_file():
+        elif suffix in SUFFIXES and not (file := root / path).is_file():
             skipped.append(Skipped(path, "a broken link, or not a plain file"))
         elif suffix in SUFFIXES:
-            found[path] = file_stamp(root / path)
+            found[path] = file_stamp(file)
     return dict(sorted(found.items())), skipped
 
 
@@ -118,24 +127,26 @@ def _walk(folder: Path, prefix: str, ancestors: frozenset[Path], skipped: list[S
 
 
 def _scan_all(
-    root: Path, stamps: dict[str, str], cache: Cache, progress: Progress
+    root: Path, stamps: dict[str, str], cache: Cache, progress: Progress, seconds: float
 ) -> tuple[dict[str, Scan], list[Skipped]]:
     """Decode each new or changed file once, which is the only way to know that it is whole."""
     damaged = []
     known = cache.get(list(stamps.values()))
     new = [path for path, stamp in stamps.items() if stamp not in known]
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
-        for start in range(0, len(new), SCAN_BATCH):
-            progress("Reading images", start, len(new))
-            batch = new[start : start + SCAN_BATCH]
-            fresh = {}
-            for path, result in zip(batch, threads.map(_scan, (root / path for path in batch)), strict=True):
-                if isinstance(result, Scan):
-                    fresh[stamps[path]] = SCAN_RECORD.pack(*result)
-                else:
-                    damaged.append(Skipped(path, result.reason))
-            cache.put(fresh)
-            known |= fresh
+    random.Random(0).shuffle(new)
+    deadline, done = time.monotonic() + seconds, 0
+    for results in in_slices(lambda path: _scan(root / path), new):
+        fresh = {}
+        for path, result in zip(new[done:], results, strict=False):
+            if isinstance(result, Scan):
+                fresh[stamps[path]] = SCAN_RECORD.pack(*result)
+            else:
+                damaged.append(Skipped(path, result.reason))
+        cache.put(fresh)
+        known |= fresh
+        progress("Reading images", done := done + len(results), len(new))
+        if time.monotonic() > deadline and len(known) >= FEWEST_IN_A_PART:
+            break
     scans = {path: Scan(*SCAN_RECORD.unpack(known[stamp])) for path, stamp in stamps.items() if stamp in known}
     return scans, damaged
 

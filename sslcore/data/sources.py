@@ -1,5 +1,6 @@
 """From what a user types to a data set."""
 
+import math
 from pathlib import Path
 
 from sslcore.data.access import may_read, readable
@@ -34,8 +35,8 @@ def fingerprint(source: str) -> str:
     return digest(stamp_images(Path(source))[0]) if Path(source).is_dir() else file_stamp(Path(source))
 
 
-def read(source: str, cache: Path, progress: Progress = silent) -> Dataset:
-    """Read what `locate` returned. Nothing is written outside `cache`."""
+def read(source: str, cache: Path, progress: Progress = silent, seconds: float = math.inf) -> Dataset:
+    """Read what `locate` returned. Nothing is written outside `cache`. A folder is read for about `seconds`."""
     if source in BUILT_IN:
         progress("Loading the data", 0, 1)
         return from_arrays(BUILT_IN[source].load(cache / "downloads"))
@@ -44,7 +45,7 @@ def read(source: str, cache: Path, progress: Progress = silent) -> Dataset:
     if not path.exists():
         raise UserError(f"{path} is no longer there.")
     if path.is_dir():
-        return read_folder(path, cache, progress)
+        return read_folder(path, cache, progress, seconds=seconds)
     if suffix == ".zip":
         return read_folder(unpack(path, cache, progress), cache, progress)
     if suffix in (".npz", ".npy"):

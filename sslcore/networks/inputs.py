@@ -1,9 +1,8 @@
 """What a network is fed, held where batches are cheapest to take."""
 
-import os
 import tempfile
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate
 from pathlib import Path
 from typing import Self
 
@@ -13,11 +12,11 @@ from torch import Tensor
 
 from sslcore.data.dataset import Dataset
 from sslcore.data.images import fit
+from sslcore.data.slices import in_slices
 from sslcore.progress import Progress, silent
 from sslcore.randomness import to_device
 
 MOST_RESIDENT_BYTES = 2**30
-DECODE_BATCH = 256
 
 
 class Inputs:
@@ -83,8 +82,6 @@ def pixels(data: Dataset, side: int, channels: int, cache: Path, progress: Progr
     def read(row: int) -> None:
         array[row] = fit(data.picture(row, side), side, channels)
 
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
-        for start in range(0, len(data), DECODE_BATCH):
-            progress("Preparing images", start, len(data))
-            list(threads.map(read, range(start, min(start + DECODE_BATCH, len(data)))))
+    for done in accumulate(map(len, in_slices(read, range(len(data))))):
+        progress("Preparing images", done, len(data))
     return array

@@ -53,10 +53,11 @@ class State:
 
 
 class Annotator:
-    def __init__(self, project: Project, mode: str | None = None) -> None:
+    def __init__(self, project: Project, mode: str | None = None, strategy: str = "auto") -> None:
         self.project = project
         self.settings = Settings(mode=mode)
-        self.strategy = "auto"
+        self.strategy = strategy
+        self.is_retired = False  # another has taken over
         self.clock = Clock()
         self.state: State | None = None
         self.error: str | None = None
@@ -91,8 +92,8 @@ class Annotator:
         """Waits for a model of the labels as they are now, and of all the images."""
         revision = self.project.history.revision()
         while self.state is None or self.state.annotations.revision < revision or self.state.waiting:
-            if self.error and not self.is_busy:
-                raise UserError(self.error)
+            if self.is_retired or (self.error and not self.is_busy):
+                raise UserError(self.error or "The images have changed. Reload the page.")
             self.refresh()
             time.sleep(0.05)
         return self.state
@@ -101,12 +102,12 @@ class Annotator:
         self.settings, self._assessor, self._done = replace(self.settings, mode=mode), None, None
 
     def _wanted(self) -> object:
-        return self.project.history.revision(), self.strategy, UMAP.is_ready()
+        return self.project.history.revision(), self.strategy, UMAP.is_ready(), self.is_retired
 
     def _catch_up(self) -> None:
         wanted = None
         try:
-            while (wanted := self._wanted()) != self._done:
+            while (wanted := self._wanted()) != self._done and not self.is_retired:
                 self.error = None
                 # The most urgent stages come first, and the rest are dropped if a new label arrives.
                 for state in self._stages():

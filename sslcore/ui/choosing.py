@@ -33,14 +33,14 @@ def choose_source(typed: str) -> None:
         st.session_state.pop("checked_source", None)
 
 
-def data_bar() -> tuple[DeltaGenerator, Project | None]:
+def data_bar(part_will_do: bool = False) -> tuple[DeltaGenerator, Project | None]:
     """The bar at the top of a page, which the page may add to, and the data chosen in it."""
     bar = st.container(horizontal=True, vertical_alignment="bottom")
     with bar:
         _data_select()
     address.publish("data", chosen_source())
     with st.container():
-        return bar, chosen_project()
+        return bar, chosen_project(part_will_do=part_will_do)
 
 
 def _data_select() -> None:
@@ -82,7 +82,7 @@ def saved_select(name: str, options: Mapping[str, str]) -> None:
     )
 
 
-def chosen_project(recheck: bool = False) -> Project | None:
+def chosen_project(recheck: bool = False, part_will_do: bool = False) -> Project | None:
     """Opens the chosen data, showing progress, or the reason why it cannot be opened."""
     source, project, shown_at = chosen_source(), None, time.monotonic()
     bar = st.empty()
@@ -94,7 +94,8 @@ def chosen_project(recheck: bool = False) -> Project | None:
             shown_at = time.monotonic()
 
     with mistakes_shown():
-        project = library().project(source, progress, recheck or st.session_state.get("checked_source") != source)
+        recheck = recheck or st.session_state.get("checked_source") != source
+        project = library().project(source, progress, recheck, part_will_do)
         st.session_state.checked_source = source
         library().remember(source)
     bar.empty()

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import os
 import threading
 from dataclasses import dataclass
@@ -20,12 +21,14 @@ from sslcore.files import staged
 from sslcore.geometry.umap_process import UMAP
 from sslcore.progress import Progress
 from sslcore.runs.annotator import Annotator
+from sslcore.runs.remainder import Remainder
 from sslcore.studies.worker import Worker
 from sslcore.ui.server import THUMBNAIL
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.project import Project
 
 MOST_RECENT = 12
+SECONDS_FOR_A_PART = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,34 +52,54 @@ class Album:
         return self.data.picture(self.rows[number], side // 2 + 1)
 
 
+@dataclass
+class Held:
+    """Open data."""
+
+    fingerprint: str
+    annotator: Annotator  # idle until a page refreshes it
+    remainder: Remainder | None = None
+
+    @property
+    def project(self) -> Project:
+        return self.annotator.project
+
+
 class Library:
     def __init__(self) -> None:
         self.workspace = Workspace()
         self.worker = Worker()
         self.albums: dict[str, Album] = {}
-        self._projects: dict[str, tuple[str, Project]] = {}
-        self._annotators: dict[str, Annotator] = {}
+        self._held: dict[str, Held] = {}
         self._opening: dict[str, threading.Lock] = {}
         self._recent_file = self.workspace.home / "recent.json"
         if asked := os.environ.get("SSLCORE_APP_DATA"):
             self.remember(asked)
         UMAP.is_ready()
 
-    def project(self, source: str, progress: Progress, recheck: bool = False) -> Project:
+    def project(self, source: str, progress: Progress, recheck: bool = False, part_will_do: bool = False) -> Project:
         """With `recheck`, data that changed on disk is read again."""
         with self._opening.setdefault(source, threading.Lock()):
-            if source not in self._projects or recheck:
-                fingerprint = sources.fingerprint(source)
-                if self._projects.get(source, ("",))[0] != fingerprint:
-                    self._projects[source] = fingerprint, Project(self.workspace, source, progress=progress)
-            return self._projects[source][1]
+            held = self._held.get(source)
+            if held and held.remainder and held.remainder.whole:
+                held = self._held[source] = Held(held.fingerprint, held.remainder.whole)
+            fingerprint = sources.fingerprint(source) if held is None or recheck else held.fingerprint
+            if held is None or held.fingerprint != fingerprint or (held.project.raw.unread and not part_will_do):
+                if held and held.remainder:
+                    held.remainder.stop()
+                    held.remainder = None
+                seconds = SECONDS_FOR_A_PART if part_will_do else math.inf
+                project = Project(self.workspace, source, progress=progress, seconds=seconds)
+                if held:
+                    held.annotator.is_retired = True
+                self._held[source] = Held(fingerprint, Annotator(project))
+            return self._held[source].project
+
+    def held(self, project: Project) -> Held:
+        return self._held[project.source]
 
     def annotator(self, project: Project) -> Annotator:
-        with self._opening[project.source]:
-            known = self._annotators.get(project.source)
-            if known is None or known.project is not project:
-                self._annotators[project.source] = Annotator(project)
-            return self._annotators[project.source]
+        return self.held(project).annotator
 
     def album(self, data: Dataset, digests: np.ndarray | None = None, paths: np.ndarray | None = None) -> Album:
         """All of `data`, or those of its images that had these digests and paths."""

@@ -62,6 +62,12 @@ class History:
             query = "SELECT source FROM location WHERE project = ?"
             return [source for (source,) in database.execute(query, (self._find(database),))]
 
+    def is_surely_empty(self) -> bool:
+        """Nothing was labelled here, and no labelled data has left its place, so none can have moved here."""
+        with self._workspace.database() as database:
+            places = _places(database).items()
+            return not any(self._source in each or _has_left(database, project, each) for project, each in places)
+
     def append(self, events: Iterable[Event], batch: str | None = None) -> str:
         """On disk when it returns. A batch that is sent again, as browsers do, is stored once."""
         batch = batch or uuid.uuid4().hex
@@ -79,9 +85,7 @@ class History:
     def _find(self, database: sqlite3.Connection) -> str | None:
         """This data's project: the latest one here, unless another's images have moved here."""
         if self._project is None:
-            places: dict[str, list[str]] = {}
-            for source, project in database.execute("SELECT source, project FROM location ORDER BY rowid DESC"):
-                places.setdefault(project, []).append(source)
+            places = _places(database)
             here = [project for project, sources in places.items() if self._source in sources]
             self._project = next((project for project in here if self._share_here(database, project)), None)
             self._project = self._project or self._adopt(database, places) or next(iter(here), None)
@@ -89,8 +93,7 @@ class History:
 
     def _adopt(self, database: sqlite3.Connection, places: dict[str, list[str]]) -> str | None:
         for project, sources in places.items():
-            has_left = not any(_still_holds(database, project, source) for source in sources)
-            if has_left and self._share_here(database, project) >= SHARE_THAT_MOVED:
+            if _has_left(database, project, sources) and self._share_here(database, project) >= SHARE_THAT_MOVED:
                 database.execute("INSERT OR IGNORE INTO location VALUES (?, ?)", (self._source, project))
                 return project
         return None
@@ -99,6 +102,17 @@ class History:
         query = "SELECT DISTINCT digest FROM event WHERE project = ? AND digest NOT NULL"
         digests = {digest for (digest,) in database.execute(query, (project,))}
         return len(digests & self._digests) / max(len(digests), 1)
+
+
+def _places(database: sqlite3.Connection) -> dict[str, list[str]]:
+    places: dict[str, list[str]] = {}
+    for source, project in database.execute("SELECT source, project FROM location ORDER BY rowid DESC"):
+        places.setdefault(project, []).append(source)
+    return places
+
+
+def _has_left(database: sqlite3.Connection, project: str, sources: list[str]) -> bool:
+    return not any(_still_holds(database, project, source) for source in sources)
 
 
 def _still_holds(database: sqlite3.Connection, project: str, source: str) -> bool:

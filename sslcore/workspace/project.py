@@ -1,5 +1,6 @@
 """A data set opened in a workspace, and everything a person can do to its labels."""
 
+import math
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -48,13 +49,20 @@ class Project:
         folder_classes: bool | None = None,
         label_file: str | Path | None = None,
         progress: Progress = silent,
+        seconds: float = math.inf,
     ) -> None:
-        """`folder_classes` and `label_file` hold for this opening only, over any stored choice."""
+        """`folder_classes` and `label_file` hold for this opening only, over any stored choice.
+
+        A new, unlabelled folder that takes more than `seconds` to read is opened in part.
+        """
         self.workspace = workspace
         self.source = sources.locate(source)
         if workspace.home.is_relative_to(self.source) and not _is_hidden_within(workspace.home, self.source):
             raise UserError(f"The workspace {workspace.home} is inside the data. Put it somewhere else.")
-        self.raw = sources.read(self.source, workspace.cache, progress)
+        self.raw = sources.read(self.source, workspace.cache, progress, seconds)
+        # It takes the whole to tell which labels are for testing, and which stored ones belong here.
+        if self.raw.unread and (self.raw.classes or not History(workspace, self.source, self.raw).is_surely_empty()):
+            self.raw = sources.read(self.source, workspace.cache, progress)
         self._rows = {path: row for row, path in enumerate(self.raw.paths)}
         self.history = History(workspace, self.source, self.raw)
         self.label_file = str(Path(label_file).expanduser().resolve()) if label_file else None

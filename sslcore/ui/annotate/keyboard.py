@@ -26,7 +26,7 @@ def keyboard(annotator: Annotator, state: State | None, is_spot_check: bool) -> 
     """A spot-check shows random images with no hint from the model, which would sway the answer."""
     project, source = annotator.project, SPOT_CHECK if is_spot_check else "keyboard"
     album = library().album(project.raw)
-    key = f"{source}-{album.key}"
+    key = f"{source}-{library().held(project).fingerprint}"  # the queue stays put when the rest of a folder arrives
     _save(annotator, key, source)
     now = project.annotations()
     if is_spot_check:

@@ -3,12 +3,14 @@
 import streamlit as st
 
 from sslcore.active import STRATEGIES
-from sslcore.runs.annotator import Annotator
+from sslcore.runs.annotator import Annotator, State
+from sslcore.runs.remainder import Remainder
 from sslcore.ui.annotate import panels
 from sslcore.ui.annotate.bulk import grid, lasso
 from sslcore.ui.annotate.keyboard import keyboard
 from sslcore.ui.annotate.queue import still_open
 from sslcore.ui.exporting import annotation_model_download, label_export, label_import
+from sslcore.ui.library import Held, library
 from sslcore.ui.text import mistakes_shown, plain, show_activity
 
 POLL_SECONDS = 0.4
@@ -19,7 +21,7 @@ def annotate_bar(annotator: Annotator) -> str:
     """Returns the chosen way of labelling."""
     project, names = annotator.project, list(STRATEGIES)
     ways = [MAP] if project.raw.is_vectors else [KEYBOARD, GRID, MAP]
-    if not project.raw.is_vectors and not project.annotations().has_own_test_set:
+    if not (project.raw.is_vectors or project.raw.unread or project.annotations().has_own_test_set):
         ways.append(SPOT_CHECK)
     st.session_state.strategy = annotator.strategy
     st.selectbox(
@@ -33,6 +35,8 @@ def annotate_bar(annotator: Annotator) -> str:
     way = st.segmented_control("Label by", ways, default=ways[0], required=True, size="large", key=f"way-{len(ways)}")
     with st.popover("Classes", icon=":material/label:", key="classes-menu", on_change="rerun"):
         panels.class_editor(project)
+    if project.raw.unread:  # a file would be matched with, or hold, only some of the images
+        return way
     with st.popover("Import", icon=":material/upload:"):
         label_import(project)
     with (
@@ -56,6 +60,9 @@ def labelling(annotator: Annotator, way: str) -> None:
 @st.fragment(run_every=POLL_SECONDS)
 @mistakes_shown()
 def _live(annotator: Annotator, way: str) -> None:
+    held = library().held(annotator.project)
+    if held.annotator is not annotator:
+        st.rerun()
     annotator.refresh()
     state = annotator.state
     with st.container():
@@ -64,9 +71,8 @@ def _live(annotator: Annotator, way: str) -> None:
         elif state is None:
             show_activity(annotator.clock.activity)
             st.caption("Each image is looked at once and remembered, so next time this page opens at once.")
-        elif state.waiting:
-            known = f"Picks and map come from the {len(state.annotations.data.pool):,} seen so far."
-            show_activity(annotator.clock.activity, known)
+        elif state.waiting or annotator.project.raw.unread:
+            _filling_in(held, state, way)
     work, side = st.columns([3, 1], gap="large")
     with work:
         if way == SPOT_CHECK or (way == KEYBOARD and state):
@@ -79,6 +85,21 @@ def _live(annotator: Annotator, way: str) -> None:
             with st.container():
                 panels.quality(state, annotator.backbone)
             panels.agreement(state)
+
+
+def _filling_in(held: Held, state: State, way: str) -> None:
+    if held.project.raw.unread and held.remainder is None:
+        held.remainder = Remainder(held.annotator)  # only now, so that the first picks had the cores to themselves
+    rest = held.remainder
+    if rest and rest.error:
+        st.error(plain(rest.error), icon=":material/error:")
+    elif rest and rest.whole:
+        # A grid or a lasso that is half done would be lost, so there the person chooses the moment.
+        if way == KEYBOARD or st.button(f"Go on with all {len(rest.whole.project.raw):,} images", type="primary"):
+            st.rerun()
+    else:
+        known = f"Picks and map come from the {len(state.annotations.data.pool):,} seen so far."
+        show_activity((rest or held.annotator).clock.activity, known)
 
 
 def _failure(annotator: Annotator) -> None:
