@@ -1,8 +1,9 @@
 """What a user waits for, in a real browser. Run it on a quiet machine, whole or with the names of parts."""
 
-import itertools
+import io
 import os
 import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -19,12 +20,13 @@ from playwright.sync_api import Page
 
 import sslcore
 from benchmarks.common import DATA, first_ten_thousand, load, publish
+from benchmarks.scale import embeddings
 from sslcore.geometry.umap_process import UMAP
 from sslcore.runs.assessment import Assessor
 from sslcore.runs.job import Job
 from sslcore.training.recipe import Settings
 from sslcore.workspace.home import Workspace
-from tests.server import Server, embedding_map, label_by_key, open_page
+from tests.server import Server, embedding_map, label_by_key, lasso, open_page
 
 Row = tuple[str, str, str]
 CIFAR = "CIFAR-10 10k"
@@ -135,31 +137,65 @@ def controls(page: Page) -> Iterator[Row]:
         page.get_by_role("button", name="Start training").click()
         embedding_map(page)
         page.get_by_text("UMAP of a fixed sample").wait_for()
-        delays = [page.wait_for_timeout(330) or page.evaluate(RECOLOUR, turn % 2) for turn in range(30)]
+        delays = [page.wait_for_timeout(330) or page.evaluate(RECOLOUR, turn % 2) for turn in range(40)]
     spread = f"{statistics.median(delays):.0f} ms, {np.percentile(delays, 95):.0f} ms"
-    yield "Recolouring the map during that run, median and 95th percentile of 30", "300 ms", spread
+    yield "Recolouring the map during that run, median and 95th percentile of 40", "300 ms", spread
 
 
-def new_folder(page: Page, scratch: Path) -> Iterator[Row]:
-    (folder := scratch / "photos").mkdir()
-    for number, file in zip(range(5000), itertools.cycle(sorted(DATA.glob("flowers/*/*.jpg")))):
-        turned = Image.open(file).convert("RGB").rotate(90 * (number // 1500), expand=True)
-        turned.save(folder / f"{number}.jpg", comment=os.urandom(8).hex())  # so that no cache knows it
-    for is_new in (True, False):
-        with Server("moons") as server:
-            page.goto(server.url + "/annotate")
-            page.get_by_text("nothing to annotate").wait_for()
-            time.sleep(12)  # until UMAP has loaded
-            page.get_by_role("combobox", name="Data").fill(str(folder))
-            page.keyboard.press("Enter")
-            started = time.perf_counter()
-            page.locator("[data-part=image]").wait_for(timeout=120_000)
-            if is_new:
-                page.get_by_text("Map", exact=True).click()
-                embedding_map(page)
-                yield "Opening 5,000 new photos of about 300 px, to the first picks and map", "20 s", since(started)
-            else:
-                yield "Opening them after a restart, to picks from the part embedded", "2 s", since(started)
+def open_folder(page: Page, folder: Path) -> tuple[str, str]:
+    """The times to the first picks and to the map, in a server that has just started."""
+    with Server("moons") as server:
+        page.goto(server.url + "/annotate")
+        page.get_by_text("nothing to annotate").wait_for()
+        time.sleep(12)  # until UMAP has loaded
+        page.get_by_role("combobox", name="Data").fill(str(folder))
+        page.keyboard.press("Enter")
+        started = time.perf_counter()
+        page.locator("[data-part=image]").wait_for(timeout=300_000)
+        to_picks = since(started)
+        page.get_by_text("Map", exact=True).click()
+        embedding_map(page)
+        return to_picks, since(started)
+
+
+def folders(page: Page, scratch: Path) -> Iterator[Row]:
+    files = sorted(DATA.glob("flowers/*/*.jpg"))
+    for what, size, sources in (("of about 300 px", None, 1250), ("of 12 megapixels", (4000, 3000), 100)):
+        with tempfile.TemporaryDirectory(dir=scratch) as folder:
+            for number, file in enumerate(files[:: len(files) // sources][:sources]):
+                photo, content = Image.open(file).convert("RGB"), io.BytesIO()
+                if size:  # with grain, which makes it as slow to decode as a camera's
+                    photo = Image.blend(photo.resize(size), Image.effect_noise(size, 64).convert("RGB"), 0.06)
+                photo.save(content, "jpeg", quality=88)
+                for copy in range(5000 // sources):  # the last bytes keep any cache from knowing it
+                    Path(folder, f"{number}-{copy}.jpg").write_bytes(content.getvalue() + os.urandom(8))
+            os.sync()
+            yield (
+                f"Opening 5,000 new photos {what}, to picks and to the map",
+                "20 s",
+                ", ".join(open_folder(page, Path(folder))),
+            )
+    (folder := scratch / "known").mkdir()
+    for number, file in enumerate(sorted(DATA.glob("eurosat/train/*/*"))[::2]):
+        shutil.copy(file, folder / f"{number}{file.suffix}")
+    sslcore.embed(folder)
+    yield "Reopening 5,000 embedded images after a restart, to picks", "2 s", open_folder(page, folder)[0]
+
+
+def large_map(page: Page, scratch: Path) -> Iterator[Row]:
+    sslcore.train(source := embeddings(scratch, 100_000, 10), budget=40)
+    with Server(source) as server:
+        page.goto(server.url)
+        page.get_by_text("UMAP of all 100,000").wait_for(timeout=300_000)
+        page.get_by_role("slider", name="Replay the run").wait_for()
+        figure = embedding_map(page)
+        page.wait_for_timeout(15_000)  # until the earlier frames are drawn too
+        delays = [page.wait_for_timeout(1000) or page.evaluate(RECOLOUR, turn % 2) for turn in range(6)]
+        yield "Recolouring a map of 100,000 points, median of 6", "", f"{statistics.median(delays) / 1000:.1f} s"
+        started = time.perf_counter()
+        lasso(page, figure)
+        page.get_by_text("images selected").wait_for()
+        yield "Drawing a lasso on it, to seeing the images", "", since(started)
 
 
 def sweep(scratch: Path) -> Iterator[Row]:
@@ -185,7 +221,8 @@ def main() -> None:
         parts = {
             "launch": launch(page), "first": first_launch(page, scratch), "run": live_run(page),
             "cost": live_view_cost(), "controls": controls(page), "annotating": annotating(page, scratch),
-            "folder": new_folder(page, scratch), "auto": auto_on_features(scratch), "sweep": sweep(scratch),
+            "folders": folders(page, scratch), "map": large_map(page, scratch),
+            "auto": auto_on_features(scratch), "sweep": sweep(scratch),
         }  # fmt: skip
         rows = [print(*row, flush=True) or row for name in sys.argv[1:] or parts for row in parts[name]]
     publish("none" if sys.argv[1:] else "responsiveness", [("What", "Target", "Measured"), *rows])

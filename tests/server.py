@@ -13,15 +13,12 @@ from playwright.sync_api import sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 PATIENCE = 120_000 if os.environ.get("CI") else 30_000  # milliseconds
-SOFTWARE_WEBGL = ["--enable-unsafe-swiftshader"]
+SOFTWARE_WEBGL = ["--enable-unsafe-swiftshader"]  # the rest of the page is drawn as in any Chromium without a GPU
 
 
 class Server:
     def __init__(
-        self,
-        *arguments,
-        command=(sys.executable, "-m", "sslcore", "app", "--no-browser", "--port"),
-        **options,
+        self, *arguments, command=(sys.executable, "-m", "sslcore", "app", "--no-browser", "--port"), **options
     ):
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]

@@ -28,12 +28,7 @@ def blobs(per_class=60, classes=3, dimensions=24, spread=0.35, seed=0):
     labels = np.arange(2 * per_class * classes) % classes
     points = (centres[labels] + random.normal(0, spread, (len(labels), dimensions))).astype(np.float32)
     half = len(labels) // 2
-    return {
-        "x_train": points[:half],
-        "y_train": labels[:half],
-        "x_test": points[half:],
-        "y_test": labels[half:],
-    }
+    return {"x_train": points[:half], "y_train": labels[:half], "x_test": points[half:], "y_test": labels[half:]}
 
 
 def tinted(count, label, side=12, seed=0):

@@ -102,8 +102,7 @@ def test_a_run_goes_from_start_to_finish_while_zoom_and_lasso_survive(page):
         expect(page.get_by_alt_text("Class activation map")).to_be_visible()
         choose(page, "Graph")
         page.wait_for_function(
-            "plot => plot.data.filter(each => each.name === 'edges').length === 11",
-            arg=figure.element_handle(),
+            "plot => plot.data.filter(each => each.name === 'edges').length === 11", arg=figure.element_handle()
         )
         for colouring, first_trace in [
             ("Right or wrong", "right"),
@@ -203,6 +202,34 @@ def test_every_way_of_labelling(page, handwriting):
         page.keyboard.press("Escape")
         page.get_by_role("link", name="Pseudo-labels").click()
         expect(page.get_by_text("these are estimates")).to_be_visible()
+
+
+IN_PART = """
+import threading, sslcore.cli, sslcore.runs.remainder as remainder, sslcore.ui.library as library
+library.SECONDS_FOR_A_PART, read = 0, remainder.Remainder._read
+def read_after_two_labels(self, part):
+    while len(part.project.annotations().labelled_in_order) < 2:
+        threading.Event().wait(0.1)
+    read(self, part)
+remainder.Remainder._read = read_after_two_labels
+sslcore.cli.main()
+"""
+
+
+def test_labelling_begins_on_part_of_a_folder_and_goes_on_with_the_whole(page, handwriting):
+    with Server(handwriting, command=(sys.executable, "-c", IN_PART, "app", "--no-browser", "--port")) as server:
+        page.goto(server.url + "/annotate")
+        expect(page.get_by_text(re.compile(r"from the (\d\d|1\d\d) seen so far"))).to_be_visible()
+        expect(page.get_by_role("button", name="Export")).to_be_hidden()
+        known, image = [], page.locator("[data-part=image]")
+        given = dict(label_by_key(page, lambda path: path[0], known) for _ in range(2))
+        waiting = image.get_attribute("alt")
+        expect(page.get_by_role("button", name="Export")).to_be_visible()
+        expect(page.get_by_text("2 labels. All saved.", exact=True)).to_be_visible()
+        assert image.get_attribute("alt") == waiting
+        given |= [label_by_key(page, lambda path: path[0], known)]
+        expect(page.get_by_text("3 labels. All saved.", exact=True)).to_be_visible()
+    assert stored_labels(handwriting) == given
 
 
 def test_upload_confirm_classes_import_and_fix_in_place(page, handwriting, tmp_path):

@@ -45,14 +45,7 @@ def test_train_runs_pick_and_predict(photos, tmp_path):
         "neighbours=5",
         *place,
     )
-    expected = {
-        "method": "poisson",
-        "budget": 6,
-        "seed": 2,
-        "accuracy": 1,
-        "baseline_accuracy": 1,
-        "test_size": 18,
-    }
+    expected = {"method": "poisson", "budget": 6, "seed": 2, "accuracy": 1, "baseline_accuracy": 1, "test_size": 18}
     assert result.items() >= expected.items() and result["train_seconds"] > 0
     assert (tmp_path / "elsewhere/runs" / result["run"]).is_dir()
     assert [(each["run"], each["status"]) for each in as_json(*place, "runs")] == [(result["run"], "finished")]
@@ -99,11 +92,7 @@ def test_from_no_labels_through_a_spreadsheet_to_predictions(loose, tmp_path):
 )
 def test_a_mistake_gets_one_clear_message(arguments, cause):
     result = invoke(*arguments.split())
-    assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (
-        1,
-        "",
-        1,
-    ) and cause in result.stderr
+    assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (1, "", 1) and cause in result.stderr
     assert as_json("runs") == []
 
 

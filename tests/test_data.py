@@ -25,17 +25,7 @@ def roles_by_path(source, **options):
 
 def test_class_folders_mixed_with_loose_hidden_and_damaged_files(tmp_path):
     root = tmp_path / "set"
-    folders = [
-        "007",
-        "NA/deeper",
-        "unlabeled",
-        "Unlabelled",
-        "_unlabeled",
-        "no_label",
-        "",
-        ".hidden",
-        "__MACOSX/NA",
-    ]
+    folders = ["007", "NA/deeper", "unlabeled", "Unlabelled", "_unlabeled", "no_label", "", ".hidden", "__MACOSX/NA"]
     for number, folder in enumerate([*folders, unicodedata.normalize("NFD", "café")]):
         write_images(root / folder, tinted(2, 0, seed=number))
     (root / "007" / "._0.png").write_bytes(b"resource fork")

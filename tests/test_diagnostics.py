@@ -60,21 +60,13 @@ def test_planted_faults_are_ranked_first():
     names = np.arange(180).astype(str)
     for known in (truth, labels):
         outcome = Outcome(
-            list("abc"),
-            names,
-            names,
-            np.arange(180),
-            labels,
-            known,
-            points,
-            probabilities,
-            np.eye(180, dtype=int)[80],
+            list("abc"), names, names, np.arange(180), labels, known, points, probabilities, np.eye(180, dtype=int)[80]
         )
         assert outcome.has_truth == (known is truth)
         assert outcome.doubtful_labels().tolist() == [4]
         assert outcome.near_duplicates().tolist() == [[50, 47]]
-        assert (
-            outcome.outliers()[0],
-            outcome.confident_mistakes().tolist(),
-            outcome.flipping().tolist(),
-        ) == (60, [70], [80])
+        assert (outcome.outliers()[0], outcome.confident_mistakes().tolist(), outcome.flipping().tolist()) == (
+            60,
+            [70],
+            [80],
+        )

@@ -2,13 +2,17 @@ import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from PIL import Image
 
 import sslcore
+from sslcore.api.labelling import label_records
 from sslcore.data.dataset import Role
 from sslcore.errors import UserError
 from sslcore.workspace.annotations import DUPLICATE, SPOT_CHECK
+from sslcore.workspace.home import Workspace
+from sslcore.workspace.project import Project
 from tests.support import tinted, write_images
 
 
@@ -34,11 +38,7 @@ def test_undo_brings_back_the_earlier_label_and_erases_no_history(loose, home):
     project.undo(project.mark({"red0.png": "blue"}, source="grid"))
     assert labels_of(loose) == {"red0.png": "red"}
     database = sqlite3.connect(home / "labels.sqlite")
-    assert [source for (source,) in database.execute("SELECT source FROM event")] == [
-        "keyboard",
-        "grid",
-        "api",
-    ]
+    assert [source for (source,) in database.execute("SELECT source FROM event")] == ["keyboard", "grid", "api"]
     with pytest.raises(sqlite3.IntegrityError, match="append only"):
         database.execute("DELETE FROM event")
 
@@ -57,12 +57,7 @@ def test_labels_survive_a_move_added_files_a_rename_and_a_resave(loose, tmp_path
     write_images(moved, tinted(5, 1, seed=7), "added")
     (moved / "red1.png").rename(moved / "renamed.png")
     Image.open(moved / "blue0.png").save(moved / "blue0.png", compress_level=0)
-    assert labels_of(moved) == {
-        "red0.png": "red",
-        "renamed.png": "red",
-        "blue0.png": "blue",
-        "blue1.png": "blue",
-    }
+    assert labels_of(moved) == {"red0.png": "red", "renamed.png": "red", "blue0.png": "blue", "blue1.png": "blue"}
 
 
 def test_a_label_does_not_pass_to_another_picture_or_another_task(loose, tmp_path):
@@ -116,10 +111,7 @@ def test_an_import_turns_folders_off_only_when_they_are_not_its_classes(photos, 
     project = sslcore.open_data(photos)
     (file := tmp_path / "labels.csv").write_text("path,label\nred0.png,blue\nmissing.png,red\n")
     imported = project.import_labels(file)
-    assert (len(imported.file.problems), project.data.class_counts()) == (
-        1,
-        {"blue": 31, "green": 30, "red": 29},
-    )
+    assert (len(imported.file.problems), project.data.class_counts()) == (1, {"blue": 31, "green": 30, "red": 29})
     file.write_text("path,label\nred0.png,NA\nblue0.png,007\n")
     assert project.import_labels(file).turned_folders_off
     assert labels_of(photos) == {"red/red0.png": "NA", "blue/blue0.png": "007"}
@@ -158,3 +150,32 @@ def test_a_newer_workspace_is_refused_untouched(loose, home):
     with pytest.raises(UserError, match="format 99"):
         sslcore.open_data(loose)
     assert (home / "labels.sqlite").read_bytes() == before
+
+
+def test_a_folder_opens_in_part_only_when_no_label_can_be_misplaced(loose, photos, home, tmp_path):
+    def opened(folder):
+        sslcore.delete(*(item.name for item in sslcore.storage()))
+        return Project(Workspace(), folder, seconds=0)
+
+    write_images(loose, tinted(300, 0, seed=1), "more")
+    write_images(photos / "red", tinted(300, 0, seed=2), "more")
+    part = opened(loose)
+    assert part.raw.unread == 390 - len(part.raw) > 0 and len({path[:3] for path in part.raw.paths}) == 4
+    assert not opened(photos).raw.unread
+    part.mark({part.raw.paths[0]: "first"})
+    assert not opened(loose).raw.unread
+    moved = opened(loose.rename(tmp_path / "moved"))
+    assert not moved.raw.unread and moved.data.class_counts() == {"first": 1}
+
+
+def test_a_runs_guesses_follow_classes_that_were_renamed_since(vectors, tmp_path):
+    arrays = dict(np.load(vectors))
+    truth, arrays["y_train"] = arrays["y_train"], np.where(np.arange(180) < 9, arrays["y_train"], -1)
+    np.savez(vectors, **arrays)
+    project = sslcore.open_data(vectors)
+    run = sslcore.train(project)
+    for old, new in (("0", "spare"), ("1", "0"), ("spare", "1"), ("2", "two")):
+        project.rename_class(old, new)
+    records = [each for each in label_records(project, run=run) if each.source == "model"]
+    assert [each.label for each in records] == [("1", "0", "two")[label] for label in truth[9:]]
+    assert {each.label for each in sslcore.pick(project, 30, "random", run=run).records} == {"0", "1", "two"}

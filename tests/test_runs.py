@@ -152,12 +152,7 @@ def test_features_are_cached_by_content(photos, tiny_backbone, monkeypatch):
     def computed():
         batches = []
         monkeypatch.setattr(features, "embed", lambda *given: batches.append(len(given[1])) or embed(*given))
-        sslcore.train(
-            photos,
-            method="poisson",
-            budget=6,
-            **tiny_backbone,
-        )
+        sslcore.train(photos, method="poisson", budget=6, **tiny_backbone)
         return sum(batches)
 
     assert [computed(), computed()] == [90, 0]
@@ -189,8 +184,7 @@ def test_fine_tuning_on_a_cpu_moves_only_the_last_blocks(photos, tiny_backbone):
 
 
 @pytest.mark.parametrize(
-    "method, mode",
-    [("poisson", "frozen"), ("poisson", "scratch"), ("fixmatch", "scratch"), ("fixmatch", "finetune")],
+    "method, mode", [("poisson", "frozen"), ("poisson", "scratch"), ("fixmatch", "scratch"), ("fixmatch", "finetune")]
 )
 def test_the_exported_model_predicts_the_same_without_sslcore(photos, tiny_backbone, tmp_path, method, mode):
     run = sslcore.train(photos, method=method, mode=mode, budget=6, steps=5, **tiny_backbone)

@@ -30,11 +30,7 @@ def situation_for(points, labels, copies=None, classes=3):
 
         model = Model(head(points).softmax(1), head, perturbed)
     return Situation(
-        points,
-        labels,
-        list("abcdefgh"[:classes]),
-        np.arange(len(points)) if copies is None else copies,
-        model,
+        points, labels, list("abcdefgh"[:classes]), np.arange(len(points)) if copies is None else copies, model
     )
 
 

@@ -13,6 +13,7 @@ from sslcore.data.dataset import UNLABELLED
 from sslcore.errors import UserError
 from sslcore.geometry.neighbours import nearest
 from sslcore.randomness import Random
+from sslcore.wording import counted
 
 
 class Strategy(NamedTuple):
@@ -118,8 +119,6 @@ def _explain(situation: Situation, rows: np.ndarray, scores: np.ndarray, whys: l
             )
         if len(labelled):
             sentences.append(f"Nearest label: {names[situation.labels[closest[position, 0]]]}")
-        sentences.append(
-            f"Stands for {stands_for[position]:,} unlabelled image{'s' * (stands_for[position] > 1).item()}"
-        )
+        sentences.append(f"Stands for {counted(stands_for[position], 'unlabelled image')}")
         picks.append(Pick(row, float(scores[position]), ". ".join(sentences) + ".", closest[position].tolist()))
     return picks

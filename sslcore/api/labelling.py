@@ -13,7 +13,8 @@ from sslcore.data import sources
 from sslcore.data.dataset import UNLABELLED, Dataset
 from sslcore.data.splits import apply_budget
 from sslcore.errors import UserError
-from sslcore.exchange.writers import Record, write_labels
+from sslcore.exchange.entries import HUMAN, MODEL, Record
+from sslcore.exchange.writers import write_labels
 from sslcore.networks.classifier import Network
 from sslcore.networks.inputs import Inputs
 from sslcore.progress import Progress, silent
@@ -67,10 +68,7 @@ def pick(
         raise UserError("The number of picks must be 0 or more, and the metric euclidean or cosine.")
     if run is not None and budget is not None:
         raise UserError("Give a budget or a run, not both: a run has its own labels.")
-    project, chosen = (
-        open_data(data, workspace=workspace, progress=progress),
-        Settings(**settings),
-    )
+    project, chosen = open_data(data, workspace=workspace, progress=progress), Settings(**settings)
     annotations, cache = project.annotations(), project.workspace.cache
     read, rows = annotations.data, annotations.data.pool
     if run is None:
@@ -90,7 +88,7 @@ def pick_records(picks: list[active.Pick], situation: active.Situation, pool: np
     records = []
     for rank, each in enumerate(picks, 1):
         guess, confidence = situation.guess(each.row)
-        records.append(Record(int(pool[each.row]), guess, "model", confidence, rank, each.reason))
+        records.append(Record(int(pool[each.row]), guess, MODEL, confidence, rank, each.reason))
     return records
 
 
@@ -111,20 +109,16 @@ def guess_records(
 ) -> list[Record]:
     confidences, guesses = infer(network, inputs.subset(rows), progress).probabilities.max(1)
     guessed = zip(rows.tolist(), guesses.tolist(), confidences.tolist(), strict=True)
-    return [Record(row, classes[guess], "model", confidence) for row, guess, confidence in guessed]
+    return [Record(row, classes[guess], MODEL, confidence) for row, guess, confidence in guessed]
 
 
 def label_records(
-    project: Project,
-    guesses: bool = False,
-    run: Run | str | None = None,
-    progress: Progress = silent,
-    **settings: Any,
+    project: Project, guesses: bool = False, run: Run | str | None = None, progress: Progress = silent, **settings: Any
 ) -> list[Record]:
     """People's labels and, if asked for, a model's guesses for the other images."""
     annotations, cache = project.annotations(), project.workspace.cache
     read = annotations.data
-    records = [Record(row, name, "human") for row, name in enumerate(read.label_names()) if name is not None]
+    records = [Record(row, name, HUMAN) for row, name in enumerate(read.label_names()) if name is not None]
     if not guesses and run is None:
         return records
     if run is None:
@@ -133,7 +127,7 @@ def label_records(
         network, inputs, classes = assessor.assess(read).network, assessor.inputs, read.classes
     else:
         saved = open_run(run, project.workspace.home)
-        (network, inputs), classes = models.load_for(saved, read, cache, progress), saved.classes
+        (network, inputs), classes = models.load_for(saved, read, cache, progress), _classes_today(saved, read)
     unlabelled = np.flatnonzero((read.labels == UNLABELLED) & ~annotations.excluded)
     return sorted(records + guess_records(network, inputs, classes, unlabelled, progress))
 
@@ -153,7 +147,7 @@ def export_labels(
     project = open_data(data, workspace=workspace, progress=progress)
     records = label_records(project, guesses, run, progress, **settings)
     write_labels(format, project.data, records, Path(out))
-    return {source: sum(each.source == source for each in records) for source in ("human", "model")}
+    return {source: sum(each.source == source for each in records) for source in (HUMAN, MODEL)}
 
 
 def _labels_seen_by(run: Run, data: Dataset) -> tuple[np.ndarray, list[str]]:
@@ -162,5 +156,13 @@ def _labels_seen_by(run: Run, data: Dataset) -> tuple[np.ndarray, list[str]]:
     hidden = set(outcome.digests[outcome.unlabelled & (outcome.truth != UNLABELLED)])
     hidden -= set(outcome.digests[~outcome.unlabelled])
     names = [None if digest in hidden else name for digest, name in zip(data.digests, data.label_names(), strict=True)]
-    classes = list(dict.fromkeys([*run.classes, *data.classes]))
+    classes = _classes_today(run, data)
+    classes += [name for name in data.classes if name not in classes]
     return data.relabelled(names, classes).labels[data.pool], classes
+
+
+def _classes_today(run: Run, data: Dataset) -> list[str]:
+    """A class was renamed or merged since the run if all the images that had it now have one other name."""
+    pool, today = run.pool(), dict(zip(data.digests, data.label_names(), strict=True))
+    found = [{today.get(digest) for digest in pool.digests[pool.truth == n]} - {None} for n in range(len(run.classes))]
+    return [str(names.pop()) if len(names) == 1 else old for old, names in zip(run.classes, found, strict=True)]

@@ -18,12 +18,7 @@ from sslcore.workspace.run import Run, Status
 
 
 def train(
-    data: Data,
-    *,
-    workspace: Home = None,
-    use_held_out: bool = False,
-    progress: Progress = silent,
-    **options: Any,
+    data: Data, *, workspace: Home = None, use_held_out: bool = False, progress: Progress = silent, **options: Any
 ) -> Run:
     """Train a method and its baseline, and save the run. `options` are those of `Settings` and `Realism`."""
     project = open_data(data, workspace=workspace, progress=progress)

@@ -64,14 +64,5 @@ def _grey(images: Tensor) -> Tensor:
 
 OPERATIONS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     operation.__name__: operation
-    for operation in (
-        autocontrast,
-        equalise,
-        brightness,
-        saturation,
-        contrast,
-        sharpness,
-        posterise,
-        solarise,
-    )
+    for operation in (autocontrast, equalise, brightness, saturation, contrast, sharpness, posterise, solarise)
 }

@@ -47,10 +47,8 @@ class ProgressBars:
 
         if activity != self._activity or done < self._bar.n:
             self.close()
-            self._bar, self._activity = (
-                tqdm(desc=activity, total=total, delay=1, mininterval=0.5, leave=False),
-                activity,
-            )
+            self._bar = tqdm(desc=activity, total=total, delay=1, mininterval=0.5, leave=False)
+            self._activity = activity
         self._bar.update(done - self._bar.n)
 
     def close(self) -> None:
@@ -83,8 +81,7 @@ workspace_option = click.option(
     help="Where labels, runs and caches live. Default: $SSLCORE_HOME, or your user data folder.",
 )
 common_options = options(
-    workspace_option,
-    click.option("--json", "as_json", is_flag=True, help="Write one JSON value to standard output."),
+    workspace_option, click.option("--json", "as_json", is_flag=True, help="Write one JSON value to standard output.")
 )
 feature_options = options(
     click.option("--mode", type=click.Choice(["scratch", "frozen", "finetune"]), help="Default: follows the data."),
@@ -117,11 +114,16 @@ output_options = options(
 )
 
 
+classes_option = click.option(
+    "--classes", type=click.Choice(["folders", "none"]), help="Whether first-level folders are classes."
+)
+
+
 def data_argument(command: Command) -> Command:
     """Takes DATA and how to read it, and hands the command an opened project."""
 
     @click.argument("data")
-    @click.option("--classes", type=click.Choice(["folders", "none"]), help="Whether first-level folders are classes.")
+    @classes_option
     @click.option("--label-file", metavar="FILE", help="Labels that came with the data, in place of folder names.")
     @functools.wraps(command)
     def opened(data: str, classes: str | None, label_file: str | None, **others: Any) -> None:
@@ -177,7 +179,3 @@ def deliver(items: "Exportable", text: str, as_json: bool, format: str | None, o
 def table(rows: Sequence[Sequence[object]]) -> str:
     widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(str(c).ljust(w) for c, w in zip(row, widths, strict=True)).rstrip() for row in rows)
-
-
-def percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.1%}"

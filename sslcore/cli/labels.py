@@ -85,11 +85,7 @@ def import_labels(project: "Project", file: str, came_with_data: bool | None, as
 def export_labels(project: "Project", out: Path, as_json: bool, **settings: Any) -> None:
     """Write people's labels and, if asked, the model's guesses."""
     counts = sslcore.export_labels(project, out, progress=progress, **given(settings))
-    show(
-        as_json,
-        counts,
-        f"Wrote {counts['human']:,} people's labels and {counts['model']:,} guesses to {out}.",
-    )
+    show(as_json, counts, f"Wrote {counts['human']:,} people's labels and {counts['model']:,} guesses to {out}.")
 
 
 COMMANDS = (inspect, pick, labels)

@@ -30,7 +30,7 @@ PACKAGE = Path(__file__).parent.parent
     type=click.Path(exists=True, file_okay=False, resolve_path=True),
     help="Read only beneath this folder. Beyond loopback it is required, as is a password in $SSLCORE_PASSWORD.",
 )
-@click.option("--classes", type=click.Choice(["folders", "none"]), help="Whether first-level folders are classes.")
+@common.classes_option
 @click.option("--browser/--no-browser", default=True, help="Open a browser tab.")
 @workspace_option
 def app(
@@ -78,11 +78,7 @@ def prepare(as_json: bool) -> None:
         has_backbone = False
         click.echo(f"{error}\nThe built-in data works without it.", err=True)
     ready = {"umap": UMAP.is_ready(wait=True), "backbone": has_backbone}
-    show(
-        as_json,
-        ready,
-        "\n".join(f"{name}: {'ready' if ok else 'not available'}" for name, ok in ready.items()),
-    )
+    show(as_json, ready, "\n".join(f"{name}: {'ready' if ok else 'not available'}" for name, ok in ready.items()))
 
 
 @click.command()

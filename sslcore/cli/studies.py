@@ -10,6 +10,7 @@ from sslcore.cli import common
 from sslcore.cli.common import common_options, given, progress, show, table
 from sslcore.data.typed import parse_counts
 from sslcore.errors import UserError
+from sslcore.wording import resting_on
 
 if TYPE_CHECKING:
     from sslcore.api.studies import Findings
@@ -75,7 +76,7 @@ def _show(found: "Findings", as_json: bool) -> None:
     cells = [["-" if cell is None else cell for cell in row.values()] for row in rows]
     lines = [table([list(rows[0]), *cells]) if rows else "", "", *found.verdicts]
     if found.record.backbone:
-        lines.append(f"This rests on the pretrained backbone {found.record.backbone}.")
+        lines.append(resting_on(found.record.backbone))
     show(as_json, list(found), "\n".join([*lines, f"For a report: sslcore report {found.record.id} --out report.html"]))
 
 

@@ -9,7 +9,8 @@ import click
 
 import sslcore
 from sslcore.cli import common
-from sslcore.cli.common import common_options, given, percent, progress, show, table
+from sslcore.cli.common import common_options, given, progress, show, table
+from sslcore.wording import NOTHING_TO_SCORE, percent, resting_on
 
 if TYPE_CHECKING:
     from sslcore.workspace.project import Project
@@ -26,9 +27,7 @@ def list_all(as_json: bool) -> None:
         kind: [("  " + each["name"], each["description"]) for each in entries] for kind, entries in listing.items()
     }
     show(
-        as_json,
-        listing,
-        "\n\n".join(f"{kind.capitalize()}\n{table(rows)}" for kind, rows in sections.items() if rows),
+        as_json, listing, "\n\n".join(f"{kind.capitalize()}\n{table(rows)}" for kind, rows in sections.items() if rows)
     )
 
 
@@ -62,14 +61,14 @@ def show_result(run: "Run", as_json: bool) -> None:
     result = run.summary()
     lines = [f"Run {run.id}: {run.recipe.method}, {run.budget:,} labels, {run.train_seconds:.1f} s of training"]
     if run.accuracy is None:
-        lines.append("There are no test images to score it on. A spot-check on the Annotate page provides some.")
+        lines.append(NOTHING_TO_SCORE)
     else:
         lines.append(
             f"Accuracy {percent(run.accuracy)}, labels only {percent(run.baseline_accuracy)}, "
             f"on {result['test_size']:,} test images"
         )
-    if result["pretrained_backbone"]:
-        lines.append(f"This rests on the pretrained backbone {result['pretrained_backbone']}.")
+    if backbone := result["pretrained_backbone"]:
+        lines.append(resting_on(backbone))
     show(as_json, result | {"alerts": run.alerts}, "\n".join(lines + run.alerts))
 
 

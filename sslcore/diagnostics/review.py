@@ -55,7 +55,10 @@ class Outcome:
     def votes(self) -> np.ndarray:
         """Per image and class, the share of neighbours labelled, or else guessed, to be of that class."""
         believed = np.where(self.unlabelled, self.predictions, self.labels)
-        return np.eye(len(self.classes), dtype=np.float32)[believed[self.graph[1]]].mean(1)
+        votes, neighbours = np.zeros(self.probabilities.shape, np.float32), self.graph[1]
+        for column in neighbours.T:
+            votes[np.arange(len(votes)), believed[column]] += 1
+        return votes / neighbours.shape[1]
 
     @cached_property
     def reference(self) -> np.ndarray:

@@ -157,11 +157,7 @@ def write_fiftyone(export: Export, folder: Path) -> None:
         samples[key] = None  # FiftyOne would read {"label": null} as a class called "None"
         if record.label:
             attributes = {"source": record.source, **_details(export, record)}
-            samples[key] = {
-                "label": index[record.label],
-                "confidence": record.confidence,
-                "attributes": attributes,
-            }
+            samples[key] = {"label": index[record.label], "confidence": record.confidence, "attributes": attributes}
     _save_json({"classes": list(index), "labels": samples}, folder / "labels.json")
 
 

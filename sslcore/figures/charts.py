@@ -16,13 +16,7 @@ MOST_TICKS = 25
 
 
 def layout(x: Mapping[str, Any] | None = None, y: Mapping[str, Any] | None = None, **others: Any) -> dict[str, Any]:
-    axis = {
-        "gridcolor": FAINT,
-        "zeroline": False,
-        "fixedrange": True,
-        "automargin": True,
-        "ticklabelstandoff": 3,
-    }
+    axis = {"gridcolor": FAINT, "zeroline": False, "fixedrange": True, "automargin": True, "ticklabelstandoff": 3}
     return {
         "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
         "xaxis": axis | {"showgrid": False} | dict(x or {}),
@@ -44,15 +38,7 @@ def line(name: str, x: Values, y: Values, colour: str, **style: Any) -> dict[str
 
 
 def rule(x: float) -> dict[str, Any]:
-    return {
-        "type": "line",
-        "x0": x,
-        "x1": x,
-        "y0": 0,
-        "y1": 1,
-        "yref": "paper",
-        "line": {"color": GREY, "width": 1},
-    }
+    return {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": {"color": GREY, "width": 1}}
 
 
 def against_baseline(name: str, x: Values, ours: Values, baseline: Values) -> list[dict[str, Any]]:
@@ -95,11 +81,7 @@ def by_name(names: Sequence[str], values: Values, are_classes: bool) -> Figure:
 
 def class_quality(classes: Sequence[str], coverage: Values, precision: Values) -> Figure:
     kept = bars(classes, coverage, [class_colour(label) for label in range(len(classes))], "kept (bars)")
-    marker = {
-        "color": PAPER,
-        "size": 9 if len(classes) <= MOST_TICKS else 5,
-        "line": {"color": INK, "width": 2},
-    }
+    marker = {"color": PAPER, "size": 9 if len(classes) <= MOST_TICKS else 5, "line": {"color": INK, "width": 2}}
     right = bars(classes, precision, "", "right") | {"type": "scatter", "mode": "markers", "marker": marker}
     axes = layout(named_ticks(classes), SHARES | {"range": [0, 1.06]}, hovermode="closest")
     return {"data": [kept, right], "layout": axes}
@@ -116,11 +98,7 @@ def reliability(table: np.ndarray) -> Figure:
     ideal = line("ideal", [0, 1], [0, 1], GREY, dash="dot", width=1) | {"hoverinfo": "skip"}
     sizes = 6 + 14 * np.sqrt(table[:, 2] / table[:, 2].max(initial=1))
     seen = line("right", table[:, 0], table[:, 1], METHOD)
-    seen |= {
-        "mode": "lines+markers",
-        "marker": {"color": METHOD, "size": sizes, "opacity": 1},
-        "cliponaxis": False,
-    }
+    seen |= {"mode": "lines+markers", "marker": {"color": METHOD, "size": sizes, "opacity": 1}, "cliponaxis": False}
     axes = layout(WHOLE_RANGE | titled("confidence"), WHOLE_RANGE | titled("share right"), showlegend=False)
     return {"data": [ideal, seen], "layout": axes}
 
@@ -147,10 +125,7 @@ def confusion_matrix(counts: np.ndarray, classes: Sequence[str], reference: str)
         "hovertemplate": "%{hovertext}: %{text}<extra></extra>",
     }
     rows = named_ticks(classes) | titled(reference) | {"autorange": "reversed", "showgrid": False}
-    return {
-        "data": [cells],
-        "layout": layout(named_ticks(classes) | titled("guessed"), rows, hovermode="closest"),
-    }
+    return {"data": [cells], "layout": layout(named_ticks(classes) | titled("guessed"), rows, hovermode="closest")}
 
 
 def band(x: Values, intervals: Sequence[tuple[float, float]], shade: str) -> dict[str, Any]:

@@ -62,25 +62,13 @@ def map_figure(
             "meta": name,
             "hoverinfo": "none",
         }
-        trace |= {
-            "x": points[rows, 0],
-            "y": points[rows, 1],
-            "customdata": frame.rows[rows],
-            "marker": marker,
-        }
+        trace |= {"x": points[rows, 0], "y": points[rows, 1], "customdata": frame.rows[rows], "marker": marker}
         dimming = selected.any() and not is_click
         trace["selectedpoints"] = np.flatnonzero(selected[rows]).tolist() if dimming else None
         return trace | {"unselected": {"marker": {"opacity": 0.15}}} | others
 
     if options.colouring == "Confidence":
-        bar = {
-            "thickness": 10,
-            "len": 0.5,
-            "tickformat": ".0%",
-            "outlinewidth": 0,
-            "x": 1,
-            "xanchor": "right",
-        }
+        bar = {"thickness": 10, "len": 0.5, "tickformat": ".0%", "outlinewidth": 0, "x": 1, "xanchor": "right"}
         scale = {
             "color": frame.confidence,
             "colorscale": "Viridis",
@@ -149,11 +137,7 @@ def _groups(
         return [("", GREY, np.ones(len(truth), bool))]
     if colouring == "Right or wrong":
         known, right = truth != UNLABELLED, frame.predictions == truth
-        groups = [
-            ("unknown", GREY, ~known),
-            ("right", METHOD, known & right),
-            ("wrong", WRONG, known & ~right),
-        ]
+        groups = [("unknown", GREY, ~known), ("right", METHOD, known & right), ("wrong", WRONG, known & ~right)]
         return [group for group in groups if group[2].any()]
     values, blank = {
         "Prediction": (frame.predictions, "no guess yet"),

@@ -37,9 +37,6 @@ def k_means(points: Tensor, clusters: int, seed: int) -> np.ndarray:
     """Each point's cluster. Centres are fitted on a sample, and there are no more than distinct points."""
     sample = points[np.random.default_rng(seed).permutation(len(points))[:MOST_FITTED]].cpu().numpy()
     distinct = len({row.tobytes() for row in sample})
-    model = (
-        slow_import("sklearn.cluster")
-        .KMeans(min(clusters, distinct), n_init=1, max_iter=ITERATIONS, random_state=seed)
-        .fit(sample)
-    )
+    model = slow_import("sklearn.cluster").KMeans(min(clusters, distinct), max_iter=ITERATIONS, random_state=seed)
+    model.fit(sample)
     return nearest(torch.from_numpy(model.cluster_centers_).to(points.device), points, 1)[1][:, 0]

@@ -8,10 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from sslcore.methods.parts.base import Card
-from sslcore.methods.parts.params import (
-    BaseParams,
-    param,
-)
+from sslcore.methods.parts.params import BaseParams, param
 from sslcore.methods.parts.solver import Solver
 from sslcore.networks.heads import logistic_regression
 

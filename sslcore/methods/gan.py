@@ -7,10 +7,7 @@ from torch import Tensor, nn
 
 from sslcore.methods.parts.base import Card, Task
 from sslcore.methods.parts.descent import Batch, Descent, Losses, SemiParams, unlabelled_param
-from sslcore.methods.parts.params import (
-    param,
-    weight_param,
-)
+from sslcore.methods.parts.params import param, weight_param
 from sslcore.networks.small import mlp
 
 LATENT = 64

@@ -20,6 +20,7 @@ from sslcore.figures.studies import study_figures
 from sslcore.reporting.subject import Subject
 from sslcore.runs.replay import Replay
 from sslcore.studies.verdicts import Table, findings, savings_table, summary_table
+from sslcore.wording import resting_on
 from sslcore.workspace.run import Run
 
 PACKAGES = ("sslcore", "torch", "timm", "numpy", "scikit-learn", "umap-learn")
@@ -36,6 +37,7 @@ def render(subject: Subject, data: Dataset | None) -> str:
     page = jinja2.Template(_text("sslcore.reporting", "page.html"), autoescape=True, trim_blocks=True)
     return page.render(
         subject=subject,
+        backbone_note=resting_on(subject.backbone),
         name=Path(subject.source).name,
         findings=findings(results, is_race),
         figures={title: to_json(each, 13) for title, each in study_figures(results, subject.classes, is_race).items()},

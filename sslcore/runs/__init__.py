@@ -1,1 +1,1 @@
-"""Running things: training sessions, their live frames, the background worker and the annotation model."""
+"""Running things: training jobs, their live frames, and the annotation model."""

@@ -133,9 +133,8 @@ class Annotator:
         data = self.project.data
 
         def enough() -> bool:
-            return (ready.sum() >= goal or (self.state is not None and self._wanted() != wanted)) and ready[
-                data.pool
-            ].any()
+            is_outdated = self.state is not None and self._wanted() != wanted
+            return (ready.sum() >= goal or is_outdated) and ready[data.pool].any()
 
         self._assessor.fill(data.labels, self.clock, enough)
 

@@ -24,9 +24,8 @@ def contenders(methods: Sequence[str], pretraining: Sequence[str], shared: Setti
                 unset: dict[str, Any] = dict.fromkeys(("steps", "network", "pretrain"))
                 found[name] = replace(shared, method=BASELINE, mode="finetune", **unset)
             else:
-                found[f"{name} after {task}" if start.pretrain and len(pretraining) > 1 else name] = _parse(
-                    entry, start
-                )
+                title = f"{name} after {task}" if start.pretrain and len(pretraining) > 1 else name
+                found[title] = _parse(entry, start)
     return found
 
 

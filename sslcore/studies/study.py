@@ -19,6 +19,7 @@ from sslcore.studies.execution import Work, attempt, here, on_ray
 from sslcore.studies.records import Cell, Record, Result
 from sslcore.training.material import Material
 from sslcore.training.recipe import Recipe, Settings
+from sslcore.wording import NOTHING_TO_SCORE
 from sslcore.workspace.project import Project
 
 MOST_CELLS = 10_000
@@ -39,7 +40,7 @@ class Study:
         if not self.budgets or self.budgets[0] < 1 or not 1 <= seeds <= 1000:
             raise UserError("Give at least one budget of 1 or more, and from 1 to 1,000 seeds.")
         if not len(project.data.test):
-            raise UserError("There are no test images to score on. A spot-check on the Annotate page provides some.")
+            raise UserError(NOTHING_TO_SCORE)
 
     def waves(self) -> list[list[Cell]]:
         """Each wave may rely on the results of those before it."""

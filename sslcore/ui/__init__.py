@@ -1,1 +1,1 @@
-"""The dashboard's figures and widgets: the only code that imports Streamlit or Plotly."""
+"""The dashboard's widgets: the only code that imports Streamlit."""

@@ -12,7 +12,7 @@ from sslcore.figures.palette import class_colour
 from sslcore.ui.library import Album
 from sslcore.ui.plot import clear_selection, selection
 from sslcore.ui.server import FULL
-from sslcore.ui.text import counted
+from sslcore.wording import counted
 from sslcore.workspace.frames import Frame
 
 MOST_SHOWN = 48
@@ -69,11 +69,7 @@ def selection_gallery(frame: Frame, classes: list[str], album: Album, key: str) 
         given, guess = frame.labels[point], frame.predictions[point]
         if given >= 0:
             return Tile(frame.rows[point], f"◆ {classes[given]}", given)
-        return Tile(
-            frame.rows[point],
-            f"{classes[guess]} · {frame.confidence[point]:.0%}" if guess >= 0 else "",
-            guess,
-        )
+        return Tile(frame.rows[point], f"{classes[guess]} · {frame.confidence[point]:.0%}" if guess >= 0 else "", guess)
 
     gallery(album, map(tile, points.tolist()))
     return True

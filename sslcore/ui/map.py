@@ -7,7 +7,7 @@ import numpy as np
 from sslcore.figures.map import MapOptions, map_figure
 from sslcore.ui.library import Album
 from sslcore.ui.plot import plot, selection
-from sslcore.ui.text import counted
+from sslcore.wording import counted
 from sslcore.workspace.frames import Frame
 
 HEIGHT = "clamp(380px, calc(100vh - 350px), 820px)"

@@ -9,8 +9,9 @@ from sslcore.runs.maps import MAP_STRATEGIES
 from sslcore.studies.playground import METHODS, SCENES, SETS, Sandbox, View, labels_near, one_label_each
 from sslcore.ui.library import Album, library
 from sslcore.ui.plot import clear_selection, latest_selected, plot, selection
-from sslcore.ui.text import counted, percent, plain
+from sslcore.ui.text import plain
 from sslcore.ui.train.methods import title_of
+from sslcore.wording import counted, percent
 from sslcore.workspace.project import Project
 
 POLL_SECONDS = 0.25

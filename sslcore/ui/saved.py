@@ -15,7 +15,7 @@ from sslcore.methods import find_method
 from sslcore.runs.setup import data_of
 from sslcore.ui import address
 from sslcore.ui.library import Album, library
-from sslcore.ui.text import counted, percent
+from sslcore.wording import counted, percent
 from sslcore.workspace.frames import Frame
 from sslcore.workspace.ownership import is_owned
 from sslcore.workspace.project import Project

@@ -161,10 +161,7 @@ class Project:
     def _folders_are_not_classes(self, found: FileLabels) -> bool:
         """A file that labels images inside folders, never with a folder's name, shows they mean something else."""
         in_folders = np.flatnonzero(self.raw.labels != UNLABELLED)
-        names = {
-            *self.raw.classes,
-            *(self.data.classes[label] for label in self.data.labels[in_folders] if label >= 0),
-        }
+        names = {*self.raw.classes, *(self.data.classes[label] for label in self.data.labels[in_folders] if label >= 0)}
         return (
             self.raw.root is not None
             and not found.labels.keys().isdisjoint(in_folders.tolist())

@@ -201,6 +201,7 @@ class Run:
     def pool(self) -> Pool:
         arrays = self.arrays("pool")
         size = len(arrays["paths"])
+        # The format lets a run leave these out.
         plain = {"validation": np.full(size, UNLABELLED), "bags": np.arange(size), "from_source": np.zeros(size, bool)}
         return Pool(**plain | arrays)
 

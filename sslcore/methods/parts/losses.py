@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -46,9 +45,7 @@ def mix_up(inputs: Tensor, targets: Tensor, alpha: float, random: Random) -> tup
     """Blend each row with a random partner, staying closer to itself."""
     drawn = random.host.beta(alpha, alpha, len(inputs))
     away, partners = random.send(np.minimum(drawn, 1 - drawn)), random.send(random.host.permutation(len(inputs)))
-    return torch.lerp(inputs, inputs[partners], per_row(away, inputs)), torch.lerp(
-        targets, targets[partners], away[:, None]
-    )
+    return inputs.lerp(inputs[partners], per_row(away, inputs)), targets.lerp(targets[partners], away[:, None])
 
 
 def per_row(values: Tensor, like: Tensor) -> Tensor:

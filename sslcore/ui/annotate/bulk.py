@@ -11,7 +11,7 @@ from sslcore.ui.gallery import Tile, gallery, selection_gallery
 from sslcore.ui.library import library
 from sslcore.ui.map import describe_map, show_map
 from sslcore.ui.plot import clear_selection, selection
-from sslcore.ui.text import counted
+from sslcore.wording import counted
 from sslcore.workspace.project import Project
 
 GRID_SIZE, GRID_COLUMNS = 12, 6

@@ -11,7 +11,8 @@ from sslcore.runs.annotator import QUEUE_LENGTH, Annotator, State
 from sslcore.ui.annotate.queue import Offer, offers
 from sslcore.ui.library import Album, library
 from sslcore.ui.server import FULL, PREVIEW, STATIC
-from sslcore.ui.text import counted, mistakes_shown
+from sslcore.ui.text import mistakes_shown
+from sslcore.wording import counted
 from sslcore.workspace.annotations import SPOT_CHECK
 
 _component = st.components.v2.component(

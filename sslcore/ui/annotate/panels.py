@@ -10,7 +10,8 @@ from sslcore.runs.assessment import Score
 from sslcore.ui.changes import change, undo_button
 from sslcore.ui.gallery import class_legend
 from sslcore.ui.plot import plot
-from sslcore.ui.text import counted, percent, plain
+from sslcore.ui.text import plain
+from sslcore.wording import counted, percent, resting_on
 from sslcore.workspace.project import Project
 
 
@@ -58,7 +59,7 @@ def quality(state: State, backbone: str | None) -> None:
     kind = "test" if state.annotations.has_own_test_set else "spot-checked"
     st.caption(
         f"Between {low:.0%} and {high:.0%} (95% interval), from {counted(score.test_size, f'{kind} image')}."
-        + (f" Both rest on the pretrained backbone {plain(backbone)}." if backbone else "")
+        + f" {plain(resting_on(backbone))}"
     )
     curve = [each for each in state.curve or [] if each.accuracy is not None]
     if len(curve) > 1:

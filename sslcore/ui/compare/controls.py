@@ -21,8 +21,9 @@ from sslcore.studies.study import Study, known_labels
 from sslcore.training.recipe import DEFAULT_METHOD, default_mode
 from sslcore.ui.choosing import data_bar
 from sslcore.ui.library import library
-from sslcore.ui.text import counted, duration, mistakes_shown
+from sslcore.ui.text import duration, mistakes_shown
 from sslcore.ui.train.controls import mode_input
+from sslcore.wording import counted
 from sslcore.workspace.project import Project
 
 KINDS = {Comparison.kind: "Methods", Race.kind: "Picking strategies"}

@@ -15,7 +15,8 @@ from sslcore.ui.gallery import Tile, class_legend, gallery
 from sslcore.ui.library import Album, library
 from sslcore.ui.plot import clear_selection, latest_selected, plot, selection
 from sslcore.ui.saved import load_run, pool_and_album
-from sslcore.ui.text import counted, percent, plain
+from sslcore.ui.text import plain
+from sslcore.wording import counted, percent
 from sslcore.workspace.frames import Frame
 from sslcore.workspace.project import Project
 from sslcore.workspace.run import Run

@@ -17,7 +17,8 @@ from sslcore.ui.compare.maps import linked_maps
 from sslcore.ui.exporting import report_download
 from sslcore.ui.library import library
 from sslcore.ui.plot import plot
-from sslcore.ui.text import counted, duration, mistakes_shown, plain
+from sslcore.ui.text import duration, mistakes_shown, plain
+from sslcore.wording import counted, resting_on
 from sslcore.workspace.project import Project
 
 POLL_SECONDS = 1.0
@@ -71,8 +72,7 @@ def _study_view(project: Project, records: dict[str, Record], name: str, was_liv
     with st.container(border=True, key="verdict"):
         st.markdown(f"#### {'So far: ' * was_live}{plain(verdict)}", anchors=False)
         remarks.append(f"Scored on {counted(len(project.data.test), 'test image')}; intervals are 95%, over seeds.")
-        remarks += [f"This rests on the pretrained backbone {record.backbone}."] * bool(record.backbone)
-        st.caption(plain(" ".join(remarks)))
+        st.caption(plain(" ".join([*remarks, resting_on(record.backbone)])))
     with st.container(horizontal=True, horizontal_alignment="distribute"):
         views = [CHARTS, TABLES] if is_race else [CHARTS, MAPS, TABLES]
         view = st.segmented_control(

@@ -10,7 +10,8 @@ from sslcore.ui.annotate.panels import class_counts
 from sslcore.ui.changes import change
 from sslcore.ui.gallery import Tile, gallery
 from sslcore.ui.library import library
-from sslcore.ui.text import counted, plain
+from sslcore.ui.text import plain
+from sslcore.wording import counted
 from sslcore.workspace.project import Project
 
 MOST_CLASSES_SHOWN, PER_CLASS = 20, 10
@@ -81,7 +82,5 @@ def _examples(project: Project) -> None:
             most = PER_CLASS if data.classes else 6 * PER_CLASS
             with pictures:
                 gallery(
-                    album,
-                    (Tile(row, label=label) for row in rows[:: max(len(rows) // most, 1)][:most]),
-                    "strip-of-ten",
+                    album, (Tile(row, label=label) for row in rows[:: max(len(rows) // most, 1)][:most]), "strip-of-ten"
                 )

@@ -3,7 +3,8 @@
 import streamlit as st
 
 from sslcore.ui.library import library
-from sslcore.ui.text import counted, mistakes_shown
+from sslcore.ui.text import mistakes_shown
+from sslcore.wording import counted
 from sslcore.workspace import storage
 
 

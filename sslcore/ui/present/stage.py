@@ -9,8 +9,9 @@ from sslcore.ui import address
 from sslcore.ui.library import library
 from sslcore.ui.plot import plot, preload_plotly
 from sslcore.ui.saved import load_frame, load_run, pool_and_album, runs_of, with_frames
-from sslcore.ui.text import counted, mistakes_shown, percent, plain, show_activity
+from sslcore.ui.text import mistakes_shown, plain, show_activity
 from sslcore.ui.train.methods import title_of
+from sslcore.wording import counted, percent, resting_on
 from sslcore.workspace.project import Project
 from sslcore.workspace.run import Run
 
@@ -72,7 +73,7 @@ def _stage(project: Project, run_id: str, words: str, was_moving: bool) -> None:
         backbone = run.recipe.architecture.borrowed
         st.caption(
             "Accuracy on images that neither model has seen. Each dot is an image, coloured by the model's guess."
-            + (f" Both rest on the pretrained backbone {plain(backbone)}." if backbone else "")
+            + f" {plain(resting_on(backbone))}"
         )
         if run.error:
             st.error(plain(run.error))

@@ -62,12 +62,8 @@ def _few_labels(telling: Telling) -> None:
     given = np.flatnonzero(pool.labels != UNLABELLED)
     left, right = st.columns([5, 3], gap="large")
     with left:
-        in_order = (
-            given[np.argsort(pool.labels[given], kind="stable")]
-            .reshape(len(telling.run.classes), -1)
-            .T.ravel()
-            .tolist()
-        )
+        by_class = given[np.argsort(pool.labels[given], kind="stable")].reshape(len(telling.run.classes), -1)
+        in_order = by_class.T.ravel().tolist()
         gallery(
             album,
             (Tile(row, telling.run.classes[pool.labels[row]], pool.labels[row]) for row in in_order),

@@ -10,7 +10,7 @@ from sslcore.diagnostics.review import Outcome
 from sslcore.ui.changes import change, undo_button
 from sslcore.ui.gallery import Tile, gallery
 from sslcore.ui.library import Album, library
-from sslcore.ui.text import counted
+from sslcore.wording import counted
 from sslcore.workspace.annotations import DUPLICATE
 from sslcore.workspace.project import Project
 
@@ -90,9 +90,7 @@ def review_lists(project: Project, outcome: Outcome) -> None:
             with column:
                 rows = np.atleast_1d(entry).tolist()
                 gallery(
-                    album,
-                    [Tile(row, review.caption(outcome, row), outcome.predictions[row]) for row in rows],
-                    "cards",
+                    album, [Tile(row, review.caption(outcome, row), outcome.predictions[row]) for row in rows], "cards"
                 )
                 if album.rows[rows[0]] >= 0:
                     (_drop_button if len(rows) == 2 else _class_select)(project, album, rows[0])
@@ -105,11 +103,7 @@ def _class_select(project: Project, album: Album, number: int) -> None:
 
     def fix() -> None:
         if (name := st.session_state[key]) == EXCLUDE:
-            change(
-                project,
-                "Left out of training and picks.",
-                lambda: project.mark(exclude=[row], source="review"),
-            )
+            change(project, "Left out of training and picks.", lambda: project.mark(exclude=[row], source="review"))
         elif name:
             change(project, f"Labelled as {name}.", lambda: project.mark({row: name}, source="review"))
 

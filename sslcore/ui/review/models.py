@@ -8,7 +8,8 @@ from sslcore.runs.annotator import Annotator
 from sslcore.training.inference import can_learn
 from sslcore.ui.library import library
 from sslcore.ui.saved import describe_run, outcome_of, runs_of
-from sslcore.ui.text import counted, percent, plain, show_activity
+from sslcore.ui.text import plain, show_activity
+from sslcore.wording import counted, percent, resting_on
 from sslcore.workspace.project import Project
 from sslcore.workspace.run import Run
 
@@ -73,5 +74,5 @@ def _show_verdict(
         if accuracy is not None:
             st.caption(
                 f"Accuracy {percent(accuracy)} against {percent(baseline)} from labels only, on {scored}."
-                + (f" Both rest on the pretrained backbone {plain(backbone)}." if backbone else "")
+                + f" {plain(resting_on(backbone))}"
             )

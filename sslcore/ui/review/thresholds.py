@@ -6,7 +6,7 @@ from sslcore.diagnostics import quality
 from sslcore.diagnostics.review import Outcome
 from sslcore.figures import charts
 from sslcore.ui.plot import plot
-from sslcore.ui.text import percent
+from sslcore.wording import percent
 
 
 def threshold_panel(outcome: Outcome) -> None:
@@ -23,19 +23,13 @@ def threshold_panel(outcome: Outcome) -> None:
     kept = quality.pseudo_label_quality(guesses, confidence >= threshold, right, len(classes))
     with figures.container(horizontal=True):
         st.metric(
-            "Kept",
-            percent(kept.coverage),
-            help=f"Coverage: {sum(kept.class_counts):,} of {rows.sum():,} guesses.",
+            "Kept", percent(kept.coverage), help=f"Coverage: {sum(kept.class_counts):,} of {rows.sum():,} guesses."
         )
         st.metric(
-            f"Right{estimated}",
-            percent(kept.precision),
-            help="Precision: the share of kept guesses that are right.",
+            f"Right{estimated}", percent(kept.precision), help="Precision: the share of kept guesses that are right."
         )
         st.metric(
-            f"Calibration gap{estimated}",
-            percent(error),
-            help="The mean gap between confidence and being right.",
+            f"Calibration gap{estimated}", percent(error), help="The mean gap between confidence and being right."
         )
     with st.container():
         if estimated:

@@ -9,7 +9,8 @@ from sslcore.diagnostics.quality import STAND_IN_THRESHOLD
 from sslcore.figures import charts
 from sslcore.figures.encoding import Figure
 from sslcore.ui.plot import plot
-from sslcore.ui.text import counted, percent, plain
+from sslcore.ui.text import plain
+from sslcore.wording import NOTHING_TO_SCORE, counted, percent, resting_on
 from sslcore.workspace.frames import Frame
 from sslcore.workspace.run import Reading, Run
 
@@ -29,21 +30,13 @@ def scores(run: Run, reading: Reading) -> None:
     if reading.step < 0:
         notes = ["Pretraining uses no label. The colours come from a throwaway probe, and nothing is scored yet."]
     elif ours is None:
-        notes = ["There are no test images to score it on. A spot-check on the Annotate page provides some."]
+        notes = [NOTHING_TO_SCORE]
     else:
         traces = charts.against_baseline(
-            run.recipe.method,
-            _column(run, "step"),
-            _column(run, "accuracy"),
-            _column(run, "baseline_accuracy"),
+            run.recipe.method, _column(run, "step"), _column(run, "accuracy"), _column(run, "baseline_accuracy")
         )
-        plot(
-            charts.over_steps(traces, charts.SHARES, _marked(run, reading)),
-            "Accuracy against the baseline",
-            150,
-        )
-    if backbone := run.recipe.architecture.borrowed:
-        notes.append(f"Both rest on the pretrained backbone {plain(backbone)}.")
+        plot(charts.over_steps(traces, charts.SHARES, _marked(run, reading)), "Accuracy against the baseline", 150)
+    notes.append(plain(resting_on(run.recipe.architecture.borrowed)))
     if run.recipe.learner.gradient_trained and run.recipe.takes_vectors:
         notes.append("Noise on the features stands in for image augmentation.")
     st.caption(" ".join(notes))
@@ -71,10 +64,7 @@ def _panels(run: Run, reading: Reading) -> Iterator[tuple[str, Figure]]:
     noun = "Pseudo-labels" if run.recipe.learner.makes_pseudo_labels else "Confident predictions"
     quality = {"kept (coverage)": _column(run, "coverage"), "right (precision)": _column(run, "precision")}
     yield f"{noun} over time", charts.over_steps(charts.series(steps, quality), charts.WHOLE_RANGE, marked)
-    yield (
-        f"{noun} by class",
-        charts.class_quality(run.classes, reading.class_coverage, reading.class_precision),
-    )
+    yield (f"{noun} by class", charts.class_quality(run.classes, reading.class_coverage, reading.class_precision))
     if reading.losses:
         losses = {name: [each.losses.get(name) for each in run.history] for name in reading.losses}
         yield "Loss terms", charts.over_steps(charts.series(steps, losses), {"rangemode": "tozero"}, marked)

@@ -20,12 +20,13 @@ from sslcore.ui.library import Album, library
 from sslcore.ui.map import describe_map, show_map
 from sslcore.ui.plot import preload_plotly, selection
 from sslcore.ui.saved import describe_run, load_frame, load_run, pool_and_album, runs_of, with_frames
-from sslcore.ui.text import counted, mistakes_shown, plain, show_activity
+from sslcore.ui.text import mistakes_shown, plain, show_activity
 from sslcore.ui.train.controls import MODE_NAMES, start
 from sslcore.ui.train.looking import where_it_looked
 from sslcore.ui.train.methods import method_card
 from sslcore.ui.train.readings import detail_charts, scores
 from sslcore.ui.train.welcome import welcome
+from sslcore.wording import counted
 from sslcore.workspace.frames import Frame
 from sslcore.workspace.project import Project
 from sslcore.workspace.run import Pool, Run, Status

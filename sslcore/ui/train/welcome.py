@@ -13,8 +13,8 @@ from sslcore.training.recipe import Settings
 from sslcore.ui.gallery import Tile, gallery
 from sslcore.ui.library import library
 from sslcore.ui.plot import plot, preload_plotly
-from sslcore.ui.text import counted
 from sslcore.ui.train.methods import method_card
+from sslcore.wording import counted
 from sslcore.workspace.project import Project
 
 MOST_SHOWN = 40
@@ -29,8 +29,7 @@ def welcome(project: Project, settings: Settings) -> None:
     pictures, about = st.columns([5, 3], gap="large")
     with pictures:
         st.subheader(
-            f"Learn from {counted(len(given), 'label')} and {counted(len(hidden), 'unlabelled image')}",
-            anchor=False,
+            f"Learn from {counted(len(given), 'label')} and {counted(len(hidden), 'unlabelled image')}", anchor=False
         )
         if not can_learn(truth):
             st.info("Training needs labels in at least two classes.", icon=":material/info:")
@@ -46,8 +45,7 @@ def welcome(project: Project, settings: Settings) -> None:
             if len(hidden):
                 st.caption("Some of what it has to work out")
                 gallery(
-                    album,
-                    (Tile(row) for row in np.random.default_rng(0).permutation(data.pool[hidden])[:MOST_SHOWN]),
+                    album, (Tile(row) for row in np.random.default_rng(0).permutation(data.pool[hidden])[:MOST_SHOWN])
                 )
     with about, st.container(border=True):
         method_card(settings.method)
@@ -57,16 +55,7 @@ def welcome(project: Project, settings: Settings) -> None:
 
 def _show_points(points: np.ndarray, labels: np.ndarray) -> None:
     order = np.argsort(labels, kind="stable")
-    marker = {
-        "color": [class_colour(label) for label in labels[order]],
-        "size": np.where(labels[order] < 0, 6, 14),
-    }
-    trace = {
-        "type": "scatter",
-        "mode": "markers",
-        "x": points[order, 0],
-        "y": points[order, 1],
-        "marker": marker,
-    }
+    marker = {"color": [class_colour(label) for label in labels[order]], "size": np.where(labels[order] < 0, 6, 14)}
+    trace = {"type": "scatter", "mode": "markers", "x": points[order, 0], "y": points[order, 1], "marker": marker}
     axes = charts.layout({"visible": False}, {"visible": False, "scaleanchor": "x"}, hovermode=False)
     plot({"data": [trace], "layout": axes}, "The data", 440)
