@@ -6,13 +6,15 @@ import time
 import numpy as np
 import onnxruntime
 import pytest
+import timm
+import torch
 from PIL import Image, ImageOps
 from safetensors.torch import load_file
 
 import sslcore
-from sslcore.data.images import decode
+from sslcore.data.images import decode, fit
 from sslcore.errors import UserError
-from sslcore.networks import features, inputs
+from sslcore.networks import devices, features, inputs
 from sslcore.networks.features import embed
 from sslcore.runs.annotator import Annotator
 from sslcore.runs.job import Job
@@ -114,7 +116,11 @@ def test_a_failure_is_told_in_plain_words_and_the_next_run_works(photos, worker)
 DIES_AT_STEP_NINE = """
 import os, sys, sslcore.runs.job as job
 job.CHECKPOINT_SECONDS = job.SLICE_SECONDS = 0
+import timm
+import torch
 import sslcore
+from sslcore.networks import devices
+from sslcore.data.images import fit
 sslcore.train(sys.argv[1], budget=6, mode="scratch", steps=20, progress=lambda _, step, __: step == 9 and os._exit(9))
 """
 
@@ -159,6 +165,20 @@ def test_features_are_cached_by_content(photos, tiny_backbone, monkeypatch):
     write_images(photos / "red", tinted(2, 0, seed=8), "red")
     (photos / "blue/blue0.png").rename(photos / "blue/renamed.png")
     assert computed() == 2
+
+
+@pytest.mark.parametrize("bfloat16, tolerance", [(False, 1e-4), (True, 0.1)])
+def test_features_are_those_of_plain_timm(photos, tiny_backbone, monkeypatch, bfloat16, tolerance):
+    for module in (devices, features):
+        monkeypatch.setattr(module, "has_bfloat16", lambda device: bfloat16)
+    model = timm.create_model(
+        "test_vit", True, pretrained_cfg_overlay={"file": tiny_backbone["weights"]}, num_classes=0, img_size=32
+    ).eval()
+    data = sslcore.open_data(photos).data
+    pixels = torch.tensor(np.stack([fit(data.picture(row), 32) for row in range(90)])) / 255
+    standard = (pixels - torch.tensor(model.pretrained_cfg["mean"])) / torch.tensor(model.pretrained_cfg["std"])
+    expected = model(standard.permute(0, 3, 1, 2)).detach()
+    assert np.allclose(sslcore.embed(photos, device="cpu", **tiny_backbone), expected, atol=tolerance)
 
 
 def test_an_image_changed_after_reading_gets_no_features(photos, tiny_backbone):

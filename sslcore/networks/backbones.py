@@ -74,6 +74,15 @@ class Pretrained(nn.Module):
         # Small batches would ruin pretrained batch statistics, and dropout would draw from a shared generator.
         return super().train(False)
 
+    def read_only_the_class_token(self) -> None:
+        """Spare the last block's work on the patches, if the output is the class token. That is left unchanged."""
+        from timm.models.vision_transformer import Block, VisionTransformer
+
+        model = self.model
+        if type(model) is VisionTransformer and model.global_pool == "token" and type(model.blocks[-1]) is Block:
+            for layer in (model.blocks[-1].attn.proj, model.blocks[-1].norm2):
+                layer.register_forward_pre_hook(_first_token)
+
     def freeze_all_but(self, blocks: int) -> None:
         from timm.models import group_parameters
 
@@ -82,3 +91,7 @@ class Pretrained(nn.Module):
         for group in with_weights[:-blocks]:
             for parameter in groups[group]:
                 parameter.requires_grad_(False)
+
+
+def _first_token(layer: nn.Module, inputs: tuple[Tensor]) -> Tensor:
+    return inputs[0][:, :1]

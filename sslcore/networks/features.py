@@ -13,9 +13,9 @@ from torch import nn
 from sslcore.data.cache import Cache
 from sslcore.data.dataset import UNLABELLED, Dataset
 from sslcore.data.images import fit
-from sslcore.networks.backbones import Backbone
+from sslcore.networks.backbones import Backbone, Pretrained
 from sslcore.networks.cluster import Cluster
-from sslcore.networks.devices import CORES, choose_device, cpu_threads, fast_precision
+from sslcore.networks.devices import CORES, choose_device, cpu_threads, fast_precision, has_bfloat16
 from sslcore.progress import Progress, silent
 
 FEW_LABELS = 500  # so few are computed ahead of the other images
@@ -52,6 +52,8 @@ class Features:
         if self._model is None:
             progress("Loading the backbone", 0, 1)
             self._model = self._backbone.load().eval()
+            if isinstance(self._model, Pretrained):
+                self._model.read_only_the_class_token()
         pixels_at_once = BATCH * (1 if self._device.type == "cpu" else 16) * 224**2
         size = RAY_BATCH if ray else max(int(pixels_at_once / self._backbone.resolution**2), 4)
         batches = self._decoded([missing[start : start + size] for start in range(0, len(missing), size)])
@@ -107,6 +109,9 @@ class Features:
 def embed(model: nn.Module, pixels: np.ndarray, device: torch.device | None = None) -> np.ndarray:
     device = device or choose_device()
     model.to(device)
+    if has_bfloat16(device):  # or autocast would convert every weight again for each batch
+        for layer in (each for each in model.modules() if isinstance(each, nn.Linear)):
+            layer.bfloat16()
     with torch.inference_mode(), fast_precision(device):
         parts = torch.tensor(pixels).split(32 if device.type == "cpu" and pixels.shape[1] > 64 else len(pixels))
         return torch.cat([model(part.to(device).permute(0, 3, 1, 2) / 255) for part in parts]).float().cpu().numpy()
