@@ -12,7 +12,7 @@ from sslcore.figures.palette import FAINT, GREY, INK, METHOD, PAPER, class_colou
 Values = Sequence[float | None] | np.ndarray
 SHARES = {"tickformat": ".1~%", "hoverformat": ".1%"}
 WHOLE_RANGE = SHARES | {"range": [0, 1.03]}
-MOST_TICKS = 25
+MOST_TICKS, SHORT_LIST = 20, 12  # of more classes than the first, charts name only the second many
 
 
 def layout(x: Mapping[str, Any] | None = None, y: Mapping[str, Any] | None = None, **others: Any) -> dict[str, Any]:
@@ -57,7 +57,7 @@ def series(steps: Sequence[int], values: Mapping[str, Values]) -> list[dict[str,
 
 def named_ticks(names: Sequence[str]) -> dict[str, Any]:
     """By position, or Plotly would read classes such as "007" as numbers."""
-    shown = range(0, len(names), -(-len(names) // MOST_TICKS) or 1)
+    shown = range(0, len(names), 1 if len(names) <= MOST_TICKS else -(-len(names) // SHORT_LIST))
     texts = [escape(names[each][:18]) for each in shown]
     return {"tickvals": list(shown), "ticktext": texts, "ticklabeloverflow": "allow", "ticks": ""}
 
@@ -80,10 +80,19 @@ def by_name(names: Sequence[str], values: Values, are_classes: bool) -> Figure:
 
 
 def class_quality(classes: Sequence[str], coverage: Values, precision: Values) -> Figure:
-    kept = bars(classes, coverage, [class_colour(label) for label in range(len(classes))], "kept (bars)")
-    marker = {"color": PAPER, "size": 9 if len(classes) <= MOST_TICKS else 5, "line": {"color": INK, "width": 2}}
-    right = bars(classes, precision, "", "right") | {"type": "scatter", "mode": "markers", "marker": marker}
-    axes = layout(named_ticks(classes), SHARES | {"range": [0, 1.06]}, hovermode="closest")
+    shown, title = list(range(len(classes))), {}
+    if len(classes) > MOST_TICKS:
+        shown = np.lexsort(np.array([coverage, precision], float))[:SHORT_LIST].tolist()
+        title = titled(f"the weakest {SHORT_LIST} of {len(classes):,}")
+    names = [classes[label] for label in shown]
+    kept = bars(names, [coverage[label] for label in shown], list(map(class_colour, shown)), "kept (bars)")
+    marker = {"color": PAPER, "size": 9, "line": {"color": INK, "width": 2}}
+    right = bars(names, [precision[label] for label in shown], "", "right") | {
+        "type": "scatter",
+        "mode": "markers",
+        "marker": marker,
+    }
+    axes = layout(named_ticks(names) | title, SHARES | {"range": [0, 1.06]}, hovermode="closest")
     return {"data": [kept, right], "layout": axes}
 
 
@@ -117,6 +126,8 @@ def heatmap(shades: list[list[Any]]) -> dict[str, Any]:
 
 
 def confusion_matrix(counts: np.ndarray, classes: Sequence[str], reference: str) -> Figure:
+    if len(classes) > MOST_TICKS:
+        return commonest_mistakes(counts, classes, reference)
     names = [escape(name) for name in classes]
     shades = np.sqrt(counts / counts.sum(1, keepdims=True).clip(1))  # the root keeps rare mistakes visible
     cells = heatmap(shades.tolist()) | {
@@ -126,6 +137,17 @@ def confusion_matrix(counts: np.ndarray, classes: Sequence[str], reference: str)
     }
     rows = named_ticks(classes) | titled(reference) | {"autorange": "reversed", "showgrid": False}
     return {"data": [cells], "layout": layout(named_ticks(classes) | titled("guessed"), rows, hovermode="closest")}
+
+
+def commonest_mistakes(counts: np.ndarray, classes: Sequence[str], reference: str) -> Figure:
+    mistakes = (counts - np.diag(np.diag(counts))).ravel()
+    cells = np.argsort(-mistakes, kind="stable")[: min(SHORT_LIST, np.count_nonzero(mistakes))]
+    pairs = np.column_stack(np.divmod(cells, len(classes))).tolist()
+    names = [escape(" → ".join(classes[label][:18] for label in pair)) for pair in pairs]
+    places, colours = list(range(len(pairs))), [class_colour(truth) for truth, _ in pairs]
+    trace = {"type": "bar", "orientation": "h", "x": mistakes[cells], "y": places, "marker": {"color": colours}}
+    rows = {"tickvals": places, "ticktext": names, "autorange": "reversed", "showgrid": False}
+    return {"data": [trace], "layout": layout(titled(f"{reference} → guessed"), rows, hovermode="closest")}
 
 
 def band(x: Values, intervals: Sequence[tuple[float, float]], shade: str) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from sslcore.workspace.frames import Frame
 COLOURINGS = ("Prediction", "Pseudo-label", "True class", "Confidence", "Right or wrong")
 BY_DOMAIN = "Domain"
 MOST_IN_LEGEND = 20
+NAME_ROOM = (0.12, 0.06)  # of the width and height of the map
 GRAPH_EDGES = 3  # per point
 NEIGHBOURS_SHOWN = 8
 
@@ -98,6 +99,9 @@ def map_figure(
         traces.append(_edges(points, clicked, neighbours[clicked, :NEIGHBOURS_SHOWN], INK, 1.5))
         traces.append(scatter(clicked, "selected", {"size": 12, "color": INK}, showlegend=False))
 
+    if len(groups) > MOST_IN_LEGEND:
+        traces.append(_place_names(points, groups))
+
     picks = frame.picks.get(options.picks or "", [])[: options.most_picks]
     has_surface = options.boundary and frame.surface is not None
     axis = {"visible": False}
@@ -153,6 +157,18 @@ def _edges(points: np.ndarray, sources: np.ndarray, targets: np.ndarray, colour:
     path = np.stack([starts, ends, np.full_like(starts, np.nan)], 1).reshape(-1, 2)
     trace = {"type": "scattergl", "mode": "lines", "name": "edges", "x": path[:, 0], "y": path[:, 1]}
     return trace | {"line": {"color": colour, "width": width}, "hoverinfo": "skip", "showlegend": False}
+
+
+def _place_names(points: np.ndarray, groups: list[tuple[str, str, np.ndarray]]) -> dict[str, Any]:
+    """Too many classes for a legend are named on the map: the largest first, as far as there is room."""
+    names: list[str] = []
+    places, room = np.empty((0, 2)), np.ptp(points, axis=0) * NAME_ROOM
+    for name, _, members in sorted((each for each in groups if each[1] != GREY), key=lambda each: -each[2].sum()):
+        if members.any() and (np.abs(places - (place := np.median(points[members], 0))) > room).any(1).all():
+            names, places = [*names, escape(name[:18])], np.vstack([places, place])
+    trace = {"type": "scatter", "mode": "text", "name": "names", "x": places[:, 0], "y": places[:, 1], "text": names}
+    look = {"textposition": "top center", "textfont": {"size": 11}, "hoverinfo": "skip", "showlegend": False}
+    return trace | look
 
 
 def _pin(number: int, point: np.ndarray) -> dict[str, Any]:

@@ -27,6 +27,8 @@ _painted, _usable, _page_shown = threading.Event(), threading.Event(), threading
 
 def _load() -> None:
     """What every page needs comes first, and what a run will need while the person looks at the page."""
+    for module in ("numpy", "PIL.ImageFile"):  # Streamlit needs them for the icon, and the browser is still loading
+        slow_import(module)
     _painted.wait(HEAD_START)
     try:
         with _lasting_objects():
@@ -66,7 +68,6 @@ async def lifespan(app: object) -> AsyncIterator[None]:
 @contextmanager
 def dressed_page() -> Iterator[None]:
     """A damaged file or a full disk, met anywhere on the page, is one message rather than a traceback."""
-    st.set_page_config(page_icon=STATIC / "icon.svg")  # after the navigation, since images import NumPy
     st.logo(str(STATIC / "logo.svg"))
     st.html(STATIC / "page.css")
     if _loading.is_alive() and not _usable.is_set():
