@@ -55,6 +55,8 @@ def app(
     script = next(file for file in (PACKAGE / "dashboard/app.py", PACKAGE.parent / "app.py") if file.exists())
     flags = [f"--server.address={host}", *[f"--server.port={port}"] * bool(port)]
     flags += ["--server.headless=true"] * (not browser)
+    if host in ("0.0.0.0", "::"):  # or Streamlit asks a web service for this computer's address
+        flags.append("--browser.serverAddress=localhost")
     sys.argv = ["streamlit", "run", str(script), *flags]
     # Streamlit sets Plotly up if it can import it, which delays the page. Only Plotly's JavaScript is used here.
     sys.modules["plotly"] = None  # type: ignore[assignment]

@@ -103,7 +103,7 @@ def map_figure(
         traces.append(_place_names(points, groups))
 
     picks = frame.picks.get(options.picks or "", [])[: options.most_picks]
-    has_surface = options.boundary and frame.surface is not None
+    has_surface = options.boundary and options.colouring != BY_DOMAIN  # whose colours would be read as classes
     axis = {"visible": False}
     layout = {
         "margin": {"l": 0, "r": 0, "t": 0, "b": 0},

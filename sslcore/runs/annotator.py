@@ -51,6 +51,10 @@ class State:
     curve: list[Score] | None = None
     outcome: Outcome | None = None
 
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.waiting or self.annotations.data.unread)
+
 
 class Annotator:
     def __init__(self, project: Project, mode: str | None = None, strategy: str = "auto") -> None:

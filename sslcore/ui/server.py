@@ -63,6 +63,7 @@ async def lifespan(app: object) -> AsyncIterator[None]:
     yield
     _usable.wait()
     import_module("sslcore.ui.library").library().worker.close()
+    gc.unfreeze()  # or extension modules report what was frozen as leaked
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import streamlit as st
 
 from sslcore.figures.map import MapOptions
 from sslcore.runs.annotator import State
-from sslcore.ui.annotate.queue import Offer, offers, still_open
+from sslcore.ui.annotate.queue import Offer, offers, still_open, why_no_offers
 from sslcore.ui.changes import change, undo_button
 from sslcore.ui.gallery import Tile, gallery, selection_gallery
 from sslcore.ui.library import library
@@ -27,7 +27,7 @@ def grid(project: Project, state: State) -> None:
     if not batch and is_current:
         batch = st.session_state[batch_key] = offers(state, now)[:GRID_SIZE]
     if not batch:
-        st.info("No images are left to label." if is_current else "Choosing the next images…")
+        st.info(why_no_offers(state, now))
         undo_button(project, "grid")
         return
 

@@ -8,7 +8,7 @@ import streamlit as st
 from sslcore.data.dataset import UNLABELLED
 from sslcore.figures.palette import class_colour
 from sslcore.runs.annotator import QUEUE_LENGTH, Annotator, State
-from sslcore.ui.annotate.queue import Offer, offers
+from sslcore.ui.annotate.queue import NONE_LEFT, Offer, offers, why_no_offers
 from sslcore.ui.library import Album, library
 from sslcore.ui.server import FULL, PREVIEW, STATIC
 from sslcore.ui.text import mistakes_shown
@@ -44,7 +44,7 @@ def keyboard(annotator: Annotator, state: State | None, is_spot_check: bool) -> 
         "classes": [{"name": name, "colour": class_colour(label)} for label, name in enumerate(now.data.classes)],
         "saved": [action["id"] for action in _sent(key) if action["id"] in st.session_state[f"{key}-saved"]],
         "status": status + " The model is catching up." * (not is_current),
-        "emptyText": "No images are left to label." if is_current or is_spot_check else "Choosing the next images…",
+        "emptyText": NONE_LEFT if is_spot_check else why_no_offers(state, now),
     }
     _component(key=key, data=data, on_actions_change=lambda: _save(annotator, key, source))
 

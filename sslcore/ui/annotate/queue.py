@@ -8,6 +8,8 @@ from sslcore.data.dataset import UNLABELLED, Role
 from sslcore.runs.annotator import State
 from sslcore.workspace.annotations import Annotations
 
+NONE_LEFT = "No images are left to label."
+
 
 class Offer(NamedTuple):
     row: int  # in the whole data set
@@ -18,6 +20,11 @@ class Offer(NamedTuple):
 
 def still_open(now: Annotations) -> np.ndarray:
     return (now.data.labels == UNLABELLED) & (now.data.roles == Role.POOL) & ~now.passed
+
+
+def why_no_offers(state: State | None, now: Annotations) -> str:
+    is_final = state and state.annotations.revision == now.revision and not state.is_partial
+    return NONE_LEFT if is_final else "Choosing the next images…"
 
 
 def offers(state: State, now: Annotations) -> list[Offer]:

@@ -71,7 +71,7 @@ def _live(annotator: Annotator, way: str) -> None:
         elif state is None:
             show_activity(annotator.clock.activity)
             st.caption("Each image is looked at once and remembered, so next time this page opens at once.")
-        elif state.waiting or annotator.project.raw.unread:
+        elif state.is_partial:
             _filling_in(held, state, way)
     work, side = st.columns([3, 1], gap="large")
     with work:
