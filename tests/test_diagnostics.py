@@ -7,6 +7,7 @@ from sklearn.metrics import confusion_matrix
 from sslcore.diagnostics import quality
 from sslcore.diagnostics.alerts import alerts
 from sslcore.diagnostics.review import Outcome
+from sslcore.figures import charts
 from sslcore.methods.parts.base import UNSEEN
 from tests.support import blobs
 
@@ -70,3 +71,12 @@ def test_planted_faults_are_ranked_first():
             [70],
             [80],
         )
+
+
+def test_charts_of_many_classes_show_the_weakest_and_the_commonest_mistakes():
+    classes, precision = [f"c{n}" for n in range(100)], [None, *np.linspace(1, 0, 99)]
+    assert charts.class_quality(classes, [1] * 100, precision)["layout"]["xaxis"]["ticktext"][:2] == ["c99", "c98"]
+    counts = 50 * np.eye(100, dtype=int)
+    counts[3, 70], counts[80, 2] = 4, 9
+    figure = charts.confusion_matrix(counts, classes, "true")
+    assert figure["layout"]["yaxis"]["ticktext"] == ["c80 → c2", "c3 → c70"] and list(figure["data"][0]["x"]) == [9, 4]

@@ -179,3 +179,9 @@ def test_a_runs_guesses_follow_classes_that_were_renamed_since(vectors, tmp_path
     records = [each for each in label_records(project, run=run) if each.source == "model"]
     assert [each.label for each in records] == [("1", "0", "two")[label] for label in truth[9:]]
     assert {each.label for each in sslcore.pick(project, 30, "random", run=run).records} == {"0", "1", "two"}
+
+
+def test_padding_does_not_make_a_new_class(loose, tmp_path):
+    (tmp_path / "labels.csv").write_text("path,label\nred0.png,red\0\0\nred1.png,red \n")
+    (project := sslcore.open_data(loose)).import_labels(tmp_path / "labels.csv")
+    assert project.data.class_counts() == {"red": 2}

@@ -8,6 +8,7 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import numpy as np
+import openpyxl
 import pytest
 from PIL import Image
 
@@ -97,6 +98,12 @@ def test_a_full_or_read_only_disk_is_one_message_and_loses_nothing(vectors, monk
     assert [each.id for each in sslcore.list_runs()] == [run.id] and not (tmp_path / "out.csv").exists()
 
 
+def test_images_are_not_mapped_onto_a_disk_without_room(photos, monkeypatch):
+    monkeypatch.setattr("sslcore.networks.inputs.MOST_RESIDENT_BYTES", 0)
+    monkeypatch.setattr("shutil.disk_usage", lambda folder: Mock(free=1000))
+    assert "free disk space" in command("train", photos, "--mode", "scratch")
+
+
 def test_caches_are_listed_and_deleted_but_nothing_else_is(photos, home):
     project = sslcore.open_data(photos)
     project.mark({"red/red0.png": "odd"})
@@ -174,6 +181,12 @@ def test_input_past_a_limit_is_refused_before_it_is_unpacked(photos, tmp_path, m
     monkeypatch.setattr(arrays, "MOST_BYTES", 1000)
     np.savez_compressed(tmp_path / "large.npz", **blobs())
     assert "unpacks to more than" in command("inspect", tmp_path / "large.npz")
+
+    (tmp_path / "deep.json").write_text("[" * 200_000)
+    assert "nested too deeply" in command("labels", "import", photos, tmp_path / "deep.json")
+    (book := openpyxl.Workbook()).active["XFD1048576"] = "stray"
+    book.save(tmp_path / "wide.xlsx")
+    assert "stray ones" in command("labels", "import", photos, tmp_path / "wide.xlsx")
 
     monkeypatch.setattr("sslcore.exchange.matching.MOST_BYTES", 10_000)
     with zipfile.ZipFile(tmp_path / "labels.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:

@@ -34,6 +34,8 @@ def read_labels(file: Path, data: Dataset) -> FileLabels:
         findings = read_findings(file, images)
     except OSError as error:
         raise UserError(f"Cannot read {file}: {error.strerror or error}.") from error
+    except RecursionError:
+        raise UserError(f"Cannot read {file.name}: it is nested too deeply.") from None
     except UserError as error:
         raise UserError(f"Cannot read {file.name}: {str(error).rstrip('.')}.") from error
 
@@ -71,7 +73,7 @@ def _agreed(
     """From (row, where, value), each row's value if all its statements agree."""
     values: dict[int, dict[str, str]] = defaultdict(dict)
     for row, where, text in statements:
-        if value := unicodedata.normalize("NFC", text).strip():
+        if value := unicodedata.normalize("NFC", text).replace("\0", "").strip():  # fixed-width exports pad with NUL
             values[row].setdefault(value, where)
     agreed, conflicts = {}, []
     for row, places in values.items():

@@ -18,6 +18,7 @@ from sslcore.exchange.escapes import from_cell
 from sslcore.exchange.names import ImageNames
 
 DELIMITERS = "\t;,|"
+MOST_CELLS = 20_000_000
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # a label file has too few words to tell more code pages apart
 
 
@@ -104,6 +105,8 @@ def _split(lines: list[str], delimiter: str) -> list[Row]:
 
 
 def _sheet_rows(sheet: Any) -> list[Row]:
+    if sheet.max_row * sheet.max_column > MOST_CELLS:
+        raise UserError(f"{sheet.dimensions} is over {MOST_CELLS:,} cells. Delete the stray ones")
     grid = [[from_cell(_shown(cell)) for cell in cells] for cells in sheet.iter_rows()]
     for merged in sheet.merged_cells.ranges:  # one label merged down several rows is meant for them all
         for cells in grid[merged.min_row : merged.max_row]:

@@ -1,5 +1,6 @@
 """What a network is fed, held where batches are cheapest to take."""
 
+import shutil
 import tempfile
 from collections.abc import Iterator
 from itertools import accumulate
@@ -13,6 +14,7 @@ from torch import Tensor
 from sslcore.data.dataset import Dataset
 from sslcore.data.images import fit
 from sslcore.data.slices import in_slices
+from sslcore.errors import UserError
 from sslcore.progress import Progress, silent
 from sslcore.randomness import to_device
 
@@ -74,6 +76,8 @@ def pixels(data: Dataset, side: int, channels: int, cache: Path, progress: Progr
         return data.array
     if is_large:
         cache.mkdir(parents=True, exist_ok=True)
+        if shutil.disk_usage(cache).free < (needed := np.prod(shape)):  # a mapping that finds no room kills the process
+            raise UserError(f"These images need {needed / 1e9:.1f} GB of free disk space in {cache}.")
         with tempfile.TemporaryFile(dir=cache) as file:  # the mapping keeps it alive, and no longer
             array: np.ndarray = np.memmap(file, np.uint8, "w+", shape=shape)
     else:

@@ -14,6 +14,7 @@ from sslcore.data.dataset import UNLABELLED, Dataset
 from sslcore.errors import UserError
 from sslcore.exchange.matching import FileLabels, read_labels
 from sslcore.progress import Progress, silent
+from sslcore.wording import counted
 from sslcore.workspace.annotations import CAME_WITH_DATA, Annotations, replay
 from sslcore.workspace.history import Action, Event, History
 from sslcore.workspace.home import Workspace
@@ -31,7 +32,7 @@ class Imported:
 
     def describe(self) -> str:
         found = self.file
-        sentences = [f"Imported {len(found.labels):,} labels, {self.changed:,} of them new or changed."]
+        sentences = [f"Imported {counted(len(found.labels), 'label')}, {self.changed:,} of them new or changed."]
         if found.problems:
             sentences.append(f"Rows not imported: {len(found.problems):,}.")
         if found.guesses_ignored:
