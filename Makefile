@@ -20,7 +20,7 @@ bench: .venv/installed-dev
 	$(BIN)/python benchmarks/run.py
 
 bench-all: bench
-	for part in responsiveness scale weak accuracy; do $(BIN)/python -m benchmarks.$$part || exit; done
+	for part in responsiveness scale hour weak accuracy; do $(BIN)/python -m benchmarks.$$part || exit; done
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "sslcore needs Python 3.11 or later: make PYTHON=python3.12 ...")'

@@ -130,7 +130,7 @@ def _scan_all(
     root: Path, stamps: dict[str, str], cache: Cache, progress: Progress, seconds: float
 ) -> tuple[dict[str, Scan], list[Skipped]]:
     """Decode each new or changed file once, which is the only way to know that it is whole."""
-    damaged = []
+    damaged: list[Skipped] = []
     known = cache.get(list(stamps.values()))
     new = [path for path, stamp in stamps.items() if stamp not in known]
     random.Random(0).shuffle(new)

@@ -80,7 +80,7 @@ class Pretrained(nn.Module):
 
         model = self.model
         if type(model) is VisionTransformer and model.global_pool == "token" and type(model.blocks[-1]) is Block:
-            for layer in (model.blocks[-1].attn.proj, model.blocks[-1].norm2):
+            for layer in map(model.blocks[-1].get_submodule, ("attn.proj", "norm2")):
                 layer.register_forward_pre_hook(_first_token)
 
     def freeze_all_but(self, blocks: int) -> None:
