@@ -60,6 +60,8 @@ class Solver(Method):
         if self._head_is_stale:
             self.fit_head()
             self._head_is_stale = False
+        if self.done >= self.steps:  # as large as the pool, and computed again should new labels need them
+            vars(self).pop("features", None)
         return self.network
 
     def relabel(self, labels: np.ndarray) -> None:
