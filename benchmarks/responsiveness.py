@@ -109,13 +109,18 @@ def launch(page: Page) -> Iterator[Row]:
     for words in (["--help"], ["list"]):
         seconds = timeit.repeat(partial(subprocess.run, [*COMMAND, *words], capture_output=True), number=1)
         yield f"`sslcore {words[0]}`, median of 5", "0.5 s", f"{statistics.median(seconds):.2f} s"
-    started = time.perf_counter()
-    with Server() as server:
-        page.goto(server.url, wait_until="commit")
-        page.get_by_role("link", name="Playground").wait_for()
-        yield "Launch to first paint", "3 s", since(started)
-        page.get_by_role("button", name="Start training").wait_for()
-        yield "Launch to the Start button", "", since(started)
+    painted, usable = [], []
+    for _ in range(5):
+        page.goto("about:blank")
+        started = time.perf_counter()
+        with Server() as server:
+            page.goto(server.url, wait_until="commit")
+            page.get_by_role("link", name="Playground").wait_for()
+            painted.append(time.perf_counter() - started)
+            page.get_by_role("button", name="Start training").wait_for()
+            usable.append(time.perf_counter() - started)
+    yield "Launch to first paint, median of 5", "3 s", f"{statistics.median(painted):.1f} s"
+    yield "Launch to the Start button, median of 5", "", f"{statistics.median(usable):.1f} s"
 
 
 def live_view_cost() -> Iterator[Row]:

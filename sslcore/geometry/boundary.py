@@ -24,7 +24,7 @@ def approximate_surface(points: np.ndarray, predictions: np.ndarray) -> Surface:
     kept_back = np.arange(len(points)) % CHECK_EVERY == CHECK_EVERY - 1
     extent, cells = _grid(points)
     voters = min(VOTERS, int((~kept_back).sum()))
-    distances, indices = KDTree(points[~kept_back]).query(cells, np.arange(1, voters + 1))
+    distances, indices = KDTree(points[~kept_back]).query(cells, np.arange(1, voters + 1), workers=-1)
     votes = predictions[~kept_back][indices]
     width = np.ptp(extent, axis=0)
     weights = 1 / (distances + width.max() / CELLS)

@@ -25,10 +25,10 @@ from sslcore.training.material import Material
 from sslcore.training.trainer import Trainer, fit_probe
 from sslcore.workspace.run import Reading, Run, glimpse_name
 
-FEWEST_LIVE, MOST_LIVE, MOST_GLIMPSED = 100, 2500, 1500
+FEWEST_LIVE, MOST_LIVE, MOST_GLIMPSED = 100, 2000, 1500
 INFERENCE_SECONDS = 0.2  # per live frame, which sets how many images it shows
 FRAME_SECONDS = 1.0
-TRAINING_PER_FRAME = 4  # seconds of training for each second spent on a frame
+TRAINING_PER_FRAME = 5  # seconds of training for each second spent on a frame
 MILESTONES, GLIMPSES = 12, 6  # looks that a run gets however short it is, if they are cheap: watched, and not
 CHEAP_SECONDS = 0.6
 
