@@ -51,7 +51,18 @@ function listen(plot) {
   const state = Object.assign(plot.state, { listening: true });
   const tip = plot.nextElementSibling;
   const images = (event) => (event?.points ?? []).filter((point) => point.customdata !== undefined);
-  const select = (kind, points) => state.send("selection", { kind, rows: [...new Set(points.map((p) => p.customdata))], at: Date.now() });
+  const select = (kind, points) => {
+    state.pressed = null;
+    state.send("selection", { kind, rows: [...new Set(points.map((p) => p.customdata))], at: Date.now() });
+  };
+  // Plotly drops a click that follows a move too closely, so then the point on show is taken.
+  const options = { capture: true, signal: state.leaving.signal };
+  plot.addEventListener("pointerdown", ({ x, y, button }) => (state.pressed = !button && !tip.hidden && { x, y, point: state.hovered }), options);
+  window.addEventListener("pointerup", ({ x, y }) => {
+    const { pressed } = state;
+    if (!pressed || Math.hypot(x - pressed.x, y - pressed.y) > 3) state.pressed = null;
+    else setTimeout(() => state.pressed === pressed && select("click", [pressed.point]), 100);
+  }, options);
   plot.on("plotly_selected", (event) => (event?.lassoPoints || event?.range) && state.gesture && select("lasso", images(event)));
   plot.on("plotly_click", (event) => images(event).length && select("click", images(event).slice(0, 1)));
   plot.on("plotly_doubleclick", () => select("lasso", []));
@@ -60,6 +71,7 @@ function listen(plot) {
   plot.on("plotly_hover", (event) => {
     const [point] = images(event);
     if (!point) return;
+    state.hovered = point;
     const [image, caption] = tip.children;
     image.hidden = !state.data.images;
     if (state.data.images) image.src = state.data.images + point.customdata;
