@@ -48,11 +48,11 @@ class History:
             query = "SELECT coalesce(max(id), 0) FROM event WHERE project = ?"
             return database.execute(query, (self._find(database),)).fetchone()[0]
 
-    def events(self) -> list[Event]:
-        """Those not undone, oldest first."""
+    def events(self, revision: int) -> list[Event]:
+        """Those not undone at that revision, oldest first."""
         with self._workspace.database() as database:
-            query = f"SELECT {', '.join(Event._fields)} FROM event WHERE project = ? ORDER BY id"
-            events = [Event(*row) for row in database.execute(query, (self._find(database),))]
+            query = f"SELECT {', '.join(Event._fields)} FROM event WHERE project = ? AND id <= ? ORDER BY id"
+            events = [Event(*row) for row in database.execute(query, (self._find(database), revision))]
         undone = {event.value for event in events if event.action == Action.UNDO}
         return [event for event in events if event.action != Action.UNDO and event.batch not in undone]
 

@@ -1,5 +1,6 @@
 """A data set opened in a workspace, and everything a person can do to its labels."""
 
+import copy
 import math
 import unicodedata
 from collections.abc import Iterable, Mapping
@@ -71,6 +72,7 @@ class Project:
         self.chosen_folder_classes = folder_classes
         self._annotations: Annotations | None = None
         self._beside: dict[str, Project] = {}
+        self._pinned_revision: int | None = None
 
     @property
     def name(self) -> str:
@@ -80,16 +82,30 @@ class Project:
     def data(self) -> Dataset:
         return self.annotations().data
 
+    @property
+    def revision(self) -> int:
+        """Grows with every change to the labels, whichever tab or process made it."""
+        return self.history.revision() if self._pinned_revision is None else self._pinned_revision
+
+    def snapshot(self, revision: int | None = None) -> "Project":
+        """The project as it is now, or was at `revision`. Later changes to the labels do not show in it."""
+        pinned = copy.copy(self)
+        pinned._pinned_revision = self.revision if revision is None else revision
+        pinned._beside = dict(self._beside)
+        return pinned
+
     def beside(self, source: str) -> "Project":
         """Other data in the same workspace, read once."""
         if (place := sources.locate(source)) not in self._beside:
             self._beside[place] = Project(self.workspace, place)
+        if self._pinned_revision is not None and self._beside[place]._pinned_revision is None:
+            self._beside[place] = self._beside[place].snapshot()
         return self._beside[place]
 
     def annotations(self) -> Annotations:
-        revision, latest = self.history.revision(), self._annotations
+        revision, latest = self.revision, self._annotations
         if latest is None or latest.revision != revision:
-            events = self.history.events()
+            events = self.history.events(revision)
             own = self.raw if self._keeps_own_labels(events) else self.raw.relabelled([None] * len(self.raw))
             groups: dict[str, str] = {}
             if file := self.file_labels:
@@ -100,7 +116,7 @@ class Project:
 
     @property
     def folders_are_classes(self) -> bool:
-        return self._keeps_own_labels(self.history.events())
+        return self._keeps_own_labels(self.history.events(self.revision))
 
     def mark(
         self,
