@@ -94,7 +94,7 @@ class Annotator:
 
     def current_state(self) -> State:
         """Waits for a model of the labels as they are now, and of all the images."""
-        revision = self.project.history.revision()
+        revision = self.project.revision
         while self.state is None or self.state.annotations.revision < revision or self.state.waiting:
             if self.is_retired or (self.error and not self.is_busy):
                 raise UserError(self.error or "The images have changed. Reload the page.")
@@ -106,7 +106,7 @@ class Annotator:
         self.settings, self._assessor, self._done = replace(self.settings, mode=mode), None, None
 
     def _wanted(self) -> object:
-        return self.project.history.revision(), self.strategy, UMAP.is_ready(), self.is_retired
+        return self.project.revision, self.strategy, UMAP.is_ready(), self.is_retired
 
     def _catch_up(self) -> None:
         wanted = None

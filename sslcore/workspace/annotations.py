@@ -1,6 +1,6 @@
 """The present state of a data set's labels: its own, with the history replayed over them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from sslcore.data.copies import alike
 from sslcore.data.dataset import UNLABELLED, Dataset, Role
 from sslcore.data.splits import grouped, hold_out, units_of, withhold
-from sslcore.workspace.history import Action, Event
+from sslcore.workspace.history import Action, Event, Timeline
 
 CAME_WITH_DATA = "data"
 SPOT_CHECK = "spot-check"
@@ -19,11 +19,13 @@ DUPLICATE = "duplicate"
 class Annotations:
     data: Dataset  # with today's classes, labels and roles
     units: np.ndarray
-    skipped: np.ndarray  # three masks
+    skipped: np.ndarray  # four masks
     excluded: np.ndarray
+    dropped: np.ndarray  # excluded only for being the duplicate of another
     spot_checked: np.ndarray
     labelled_in_order: list[int]  # rows labelled by hand or import, oldest first
     orphans: int  # labels whose image is gone, or is now another picture
+    timeline: Timeline
     revision: int
 
     @property
@@ -33,7 +35,8 @@ class Annotations:
     @property
     def passed(self) -> np.ndarray:
         """Images not to pick: those that a person turned down, and their copies."""
-        return np.isin(self.data.copies, self.data.copies[self.skipped | self.excluded])
+        turned_down = self.skipped | (self.excluded & ~self.dropped)
+        return np.isin(self.data.copies, self.data.copies[turned_down]) | self.excluded
 
     def spot_check_queue(self) -> np.ndarray:
         """Unlabelled images in an order that no model has a say in, none tied to a training label."""
@@ -44,9 +47,9 @@ class Annotations:
         return rows[np.argsort(np.array(data.digests)[rows])]
 
 
-def replay(own: Dataset, groups: Mapping[str, str], events: Sequence[Event], revision: int) -> Annotations:
+def replay(own: Dataset, groups: Mapping[str, str], timeline: Timeline, revision: int) -> Annotations:
     locate = _locator(own)
-    located = [(event, locate(event)) for event in events]
+    located = [(event, locate(event)) for event in timeline.events]
 
     # The split sees only what came with the data, so that it does not shift as labels are added.
     original, groups = own.label_names(), dict(groups)
@@ -60,7 +63,7 @@ def replay(own: Dataset, groups: Mapping[str, str], events: Sequence[Event], rev
     roles = hold_out(own.relabelled(original), units)
 
     names, classes = own.label_names(), list(own.classes)
-    skipped, excluded, spot_checked = np.zeros((3, len(own)), dtype=bool)
+    skipped, excluded, dropped, spot_checked = np.zeros((4, len(own)), dtype=bool)
     order: dict[int, None] = {}
     for event, row in located:
         value = str(event.value)
@@ -82,14 +85,16 @@ def replay(own: Dataset, groups: Mapping[str, str], events: Sequence[Event], rev
         elif event.action == Action.SKIP:
             skipped[row] = True
         elif event.action == Action.EXCLUDE:
-            names[row], excluded[row] = None, True
+            names[row], excluded[row], dropped[row] = None, True, event.source == DUPLICATE
+        elif event.action == Action.UNLABEL:
+            names[row], skipped[row], excluded[row], spot_checked[row] = None, False, False, False
 
     roles = withhold(roles, spot_checked & ~excluded, units)
     roles[excluded] = Role.ASIDE
     orphans = len({event.digest for event, row in located if row is None and event.action == Action.LABEL})
     data = replace(own.relabelled(names, classes), roles=roles)
     in_order = [row for row in order if names[row] is not None]
-    return Annotations(data, units, skipped, excluded, spot_checked, in_order, orphans, revision)
+    return Annotations(data, units, skipped, excluded, dropped & excluded, spot_checked, in_order, orphans, timeline, revision)
 
 
 def _locator(data: Dataset) -> Callable[[Event], int | None]:
@@ -101,7 +106,8 @@ def _locator(data: Dataset) -> Callable[[Event], int | None]:
         row = by_path.get(str(event.path))
         if row is not None and data.digests[row] == event.digest:
             return row
-        if event.digest in by_digest and event.source != DUPLICATE:  # dropping a copy must spare the original
+        is_drop = (event.action, event.source) == (Action.EXCLUDE, DUPLICATE)  # which must spare the original
+        if event.digest in by_digest and not is_drop:
             return by_digest[event.digest]
         if row is not None and event.look and data.looks is not None:
             return row if alike(np.frombuffer(event.look, np.uint8)[None], data.looks[[row]]).item() else None

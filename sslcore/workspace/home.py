@@ -9,23 +9,7 @@ from pathlib import Path
 import platformdirs
 
 from sslcore.errors import UserError
-
-FORMAT_VERSION = 1
-SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS location (source TEXT, project TEXT, PRIMARY KEY (source, project));
-CREATE TABLE IF NOT EXISTS event (
-    id INTEGER PRIMARY KEY, project TEXT NOT NULL, time TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
-    batch TEXT NOT NULL, action TEXT NOT NULL, source TEXT NOT NULL,
-    value TEXT, target TEXT, path TEXT, digest TEXT, look BLOB
-);
-CREATE INDEX IF NOT EXISTS event_by_project ON event (project, id);
-CREATE INDEX IF NOT EXISTS event_by_batch ON event (batch);
-CREATE TRIGGER IF NOT EXISTS no_update BEFORE UPDATE ON event BEGIN SELECT RAISE(ABORT, 'append only'); END;
-CREATE TRIGGER IF NOT EXISTS no_delete BEFORE DELETE ON event BEGIN SELECT RAISE(ABORT, 'append only'); END;
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+from sslcore.workspace.schema import FORMAT_VERSION, upgrade, version_of
 
 
 class Workspace:
@@ -41,14 +25,14 @@ class Workspace:
         except OSError as error:
             raise UserError(f"Cannot use {self.home} as the workspace: {error.strerror}.") from error
         with self.database() as database:
-            (version,) = database.execute("PRAGMA user_version").fetchone()
+            version = version_of(database)
             if version > FORMAT_VERSION:
                 raise UserError(
                     f"The workspace {self.home} has format {version}, and this sslcore reads up to "
                     f"{FORMAT_VERSION}. Upgrade sslcore; nothing was changed."
                 )
-            if version == 0:
-                database.executescript(SCHEMA)
+            if version < FORMAT_VERSION:
+                upgrade(database, self.home)
 
     @contextmanager
     def database(self) -> Iterator[sqlite3.Connection]:

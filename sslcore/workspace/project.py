@@ -2,45 +2,25 @@
 
 import copy
 import math
-import unicodedata
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import TypeVar
-
-import numpy as np
 
 from sslcore.data import sources
 from sslcore.data.dataset import UNLABELLED, Dataset
 from sslcore.errors import UserError
-from sslcore.exchange.matching import FileLabels, read_labels
+from sslcore.exchange.matching import read_labels
 from sslcore.progress import Progress, silent
-from sslcore.wording import counted
-from sslcore.workspace.annotations import CAME_WITH_DATA, Annotations, replay
-from sslcore.workspace.history import Action, Event, History
+from sslcore.workspace.annotations import CAME_WITH_DATA, DUPLICATE, Annotations, replay
+from sslcore.workspace.catalogue import Catalogue, ProjectEntry
+from sslcore.workspace.history import Action, Change, Event, History, Timeline
 from sslcore.workspace.home import Workspace
+from sslcore.workspace.identity import Relation, identify, may_have_labels
+from sslcore.workspace.importing import LabelImport, plan_import
+from sslcore.workspace.names import ClassNames
 
 Image = TypeVar("Image", int, str)  # a row or a path
-
-UNBIASED_SHARE = 0.5  # a first import that covers this much of the data cannot be a biased pick of it
-
-
-@dataclass(frozen=True)
-class Imported:
-    file: FileLabels
-    changed: int
-    turned_folders_off: bool
-
-    def describe(self) -> str:
-        found = self.file
-        sentences = [f"Imported {counted(len(found.labels), 'label')}, {self.changed:,} of them new or changed."]
-        if found.problems:
-            sentences.append(f"Rows not imported: {len(found.problems):,}.")
-        if found.guesses_ignored:
-            sentences.append(f"Left out {found.guesses_ignored:,} guesses by a model.")
-        if self.turned_folders_off:
-            sentences.append("Folder names are no longer read as classes.")
-        return " ".join(sentences)
 
 
 class Project:
@@ -52,10 +32,11 @@ class Project:
         label_file: str | Path | None = None,
         progress: Progress = silent,
         seconds: float = math.inf,
+        relation: Relation | None = Relation.COPY,
     ) -> None:
         """`folder_classes` and `label_file` hold for this opening only, over any stored choice.
 
-        A new, unlabelled folder that takes more than `seconds` to read is opened in part.
+        A new, unlabelled folder that takes more than `seconds` to read is opened in part. `relation` is `identify`'s.
         """
         self.workspace = workspace
         self.source = sources.locate(source)
@@ -63,20 +44,30 @@ class Project:
             raise UserError(f"The workspace {workspace.home} is inside the data. Put it somewhere else.")
         self.raw = sources.read(self.source, workspace.cache, progress, seconds)
         # It takes the whole to tell which labels are for testing, and which stored ones belong here.
-        if self.raw.unread and (self.raw.classes or not History(workspace, self.source, self.raw).is_surely_empty()):
+        if self.raw.unread and (self.raw.classes or may_have_labels(workspace, self.source, self.raw)):
             self.raw = sources.read(self.source, workspace.cache, progress)
-        self._rows = {path: row for row, path in enumerate(self.raw.paths)}
-        self.history = History(workspace, self.source, self.raw)
+        self.rows = {path: row for row, path in enumerate(self.raw.paths)}
         self.label_file = str(Path(label_file).expanduser().resolve()) if label_file else None
         self.file_labels = read_labels(Path(self.label_file), self.raw) if self.label_file else None
         self.chosen_folder_classes = folder_classes
+        self.id, self.copied_from = identify(workspace, self.source, self.raw, relation)
+        self.history = History(workspace, self.id)
         self._annotations: Annotations | None = None
         self._beside: dict[str, Project] = {}
         self._pinned_revision: int | None = None
 
     @property
+    def entry(self) -> ProjectEntry:
+        if entry := Catalogue(self.workspace).get(self.id):
+            return entry
+        raise UserError("This project has been deleted.")
+
+    @property
     def name(self) -> str:
-        return Path(self.source).name
+        return self.entry.name
+
+    def rename(self, name: str) -> None:
+        Catalogue(self.workspace).rename(self.id, name)
 
     @property
     def data(self) -> Dataset:
@@ -105,18 +96,19 @@ class Project:
     def annotations(self) -> Annotations:
         revision, latest = self.revision, self._annotations
         if latest is None or latest.revision != revision:
-            events = self.history.events(revision)
-            own = self.raw if self._keeps_own_labels(events) else self.raw.relabelled([None] * len(self.raw))
+            timeline = self.history.timeline(revision)
+            own = self.raw if self._keeps_own_labels(timeline) else self.raw.relabelled([None] * len(self.raw))
             groups: dict[str, str] = {}
             if file := self.file_labels:
-                groups = {own.paths[row]: group for row, group in file.groups.items()}
-                own = own.relabelled([file.labels.get(row, name) for row, name in enumerate(own.label_names())])
-            self._annotations = latest = replay(own, groups, events, revision)
+                groups, spelling = {own.paths[row]: group for row, group in file.groups.items()}, ClassNames(own.classes)
+                labels = {row: spelling(name) for row, name in file.labels.items()}
+                own = own.relabelled([labels.get(row, name) for row, name in enumerate(own.label_names())])
+            self._annotations = latest = replay(own, groups, timeline, revision)
         return latest
 
     @property
     def folders_are_classes(self) -> bool:
-        return self._keeps_own_labels(self.history.events(self.revision))
+        return self._keeps_own_labels(self.annotations().timeline)
 
     def mark(
         self,
@@ -124,85 +116,109 @@ class Project:
         *,
         skip: Iterable[Image] = (),
         exclude: Iterable[Image] = (),
+        clear: Iterable[Image] = (),
         source: str = "api",
         batch: str | None = None,
     ) -> str:
-        """Label images, skip them, or exclude them from training and picks ("none of these").
+        """Label images, skip them, exclude them from training and picks ("none of these"), or clear all that.
 
         Like every change, it is on disk on return, and gives the batch that `undo` takes.
         """
-        events = [self._about(image, Action.LABEL, source, class_name(name)) for image, name in (labels or {}).items()]
-        events += [self._about(image, Action.SKIP, source) for image in skip]
-        events += [self._about(image, Action.EXCLUDE, source) for image in exclude]
+        spelling = ClassNames(self.data.classes)
+        events = [self._about(image, Action.LABEL, source, spelling(name)) for image, name in (labels or {}).items()]
+        for action, images in ((Action.SKIP, skip), (Action.EXCLUDE, exclude), (Action.UNLABEL, clear)):
+            if isinstance(images, str):
+                raise UserError(f"Give a list of images, such as [{images!r}].")
+            events += [self._about(image, action, source) for image in images]
         return self.history.append(events, batch)
 
-    def add_classes(self, names: Iterable[str]) -> str:
-        return self.history.append([Event(Action.ADD_CLASS, "api", class_name(name)) for name in names])
+    def drop_duplicate(self, row: int, twin: int) -> str:
+        """Leave one of two copies out. Its label passes to the other if that has none."""
+        now = self.annotations()
+        if now.excluded[twin]:
+            raise UserError("The other copy is left out already.")
+        label = now.data.labels[row]
+        passed_on = {twin: now.data.classes[label]} if now.data.labels[twin] == UNLABELLED != label else {}
+        return self.mark(passed_on, exclude=[] if now.excluded[row] else [row], source=DUPLICATE)
 
-    def rename_class(self, old: str, new: str) -> str:
+    def add_classes(self, names: Iterable[str]) -> str:
+        classes = self.data.classes
+        new = [name for name in dict.fromkeys(map(ClassNames(classes), names)) if name not in classes]
+        return self.history.append([Event(Action.ADD_CLASS, "api", name) for name in new])
+
+    def rename_class(self, old: str, new: str, batch: str | None = None) -> str:
         """Merges the two if `new` exists."""
-        if old not in self.data.classes or old == class_name(new):
+        classes = self.data.classes
+        target = ClassNames(name for name in classes if name != old)(new)
+        if old not in classes or old == target:
             raise UserError(f"Cannot rename {old!r} to {new!r}: give an existing class a different name.")
-        return self.history.append([Event(Action.RENAME_CLASS, "api", old, class_name(new))])
+        return self.history.append([Event(Action.RENAME_CLASS, "api", old, target)], batch)
 
     def read_folders_as_classes(self, wanted: bool) -> str:
         self.chosen_folder_classes = None
-        return self.history.append([_folder_choice(wanted)])
+        return self.history.append([] if wanted == self.folders_are_classes else [_folder_choice(wanted)])
 
-    def undo(self, batch: str) -> None:
-        self.history.append([Event(Action.UNDO, "api", batch)], batch=f"undo-{batch}")
+    def undo(self, batch: str | None = None, *, request: str | None = None) -> str | None:
+        """Take back the latest change, or the one that gave `batch`. Says what it was, or None if there is none.
 
-    def import_labels(self, file: str | Path, came_with_data: bool | None = None) -> Imported:
-        """Store a label file's labels. Those that `came_with_data` may be held out for scoring."""
+        A `request` that is sent again is carried out once.
+        """
+        done = self.annotations().timeline.done
+        if not (change := _chosen(done, batch)):
+            return None
+        first = change.events[0]
+        if change is not done[-1] and first.action == Action.RENAME_CLASS and self._made_its_target(change):
+            # Labels given since then carry the new name, and have to follow the class back.
+            self.rename_class(str(first.target), str(first.value), batch=f"undo-{change.batch}")
+        else:
+            self.history.append([Event(Action.UNDO, "api", change.batch)], request)
+        return change.describe()
+
+    def redo(self, batch: str | None = None, *, request: str | None = None) -> str | None:
+        """The opposite of `undo`, until another change is made."""
+        if not (change := _chosen(self.annotations().timeline.undone, batch)):
+            return None
+        self.history.append([Event(Action.REDO, "api", change.batch)], request)
+        return change.describe()
+
+    def preview_import(self, file: str | Path, came_with_data: bool | None = None) -> LabelImport:
+        """What `import_labels` would add, change and ignore."""
         found = read_labels(Path(file).expanduser(), self.raw)
-        events, current = [], self.data.label_names()
-        keep_folders = self.chosen_folder_classes
-        if keep_folders is None and self._folders_are_not_classes(found):
-            keep_folders = False
-        if keep_folders is not None:
-            events.append(_folder_choice(keep_folders))
-        if keep_folders is False:
-            by_hand = set(self.annotations().labelled_in_order)
-            current = [name if row in by_hand else None for row, name in enumerate(current)]
-        if came_with_data is None:
-            came_with_data = not any(current) and len(found.labels) >= UNBIASED_SHARE * len(self.raw)
+        return plan_import(found, self.raw, self.annotations(), self.chosen_folder_classes, came_with_data)
 
-        source = CAME_WITH_DATA if came_with_data else "import"
-        changed = {row: name for row, name in found.labels.items() if came_with_data or current[row] != name}
-        events += [self._about(row, Action.LABEL, source, name) for row, name in changed.items()]
-        events += [self._about(row, Action.GROUP, source, group) for row, group in found.groups.items()]
-        turned_off = keep_folders is False and bool(self.raw.classes) and self.folders_are_classes
-        self.history.append(events)
-        return Imported(found, len(changed), turned_off)
+    def import_labels(self, file: str | Path, came_with_data: bool | None = None) -> LabelImport:
+        """Store a label file's labels, as one change. Those that `came_with_data` may be held out for scoring."""
+        self.apply_import(planned := self.preview_import(file, came_with_data))
+        return planned
 
-    def _folders_are_not_classes(self, found: FileLabels) -> bool:
-        """A file that labels images inside folders, never with a folder's name, shows they mean something else."""
-        in_folders = np.flatnonzero(self.raw.labels != UNLABELLED)
-        names = {*self.raw.classes, *(self.data.classes[label] for label in self.data.labels[in_folders] if label >= 0)}
-        return (
-            self.raw.root is not None
-            and not found.labels.keys().isdisjoint(in_folders.tolist())
-            and names.isdisjoint(found.labels.values())
-        )
+    def apply_import(self, planned: LabelImport, batch: str | None = None) -> str:
+        source = CAME_WITH_DATA if planned.came_with_data else "import"
+        events = [] if planned.folder_classes is None else [_folder_choice(planned.folder_classes)]
+        events += [self._about(row, Action.LABEL, source, name) for row, name in planned.labels.items()]
+        events += [self._about(row, Action.GROUP, source, group) for row, group in planned.file.groups.items()]
+        return self.history.append(events, batch)
 
-    def _keeps_own_labels(self, events: list[Event]) -> bool:
+    def _made_its_target(self, renaming: Change) -> bool:
+        before = self.snapshot(self.history.start_of(renaming.batch))
+        return renaming.events[0].target not in before.data.classes
+
+    def _keeps_own_labels(self, timeline: Timeline) -> bool:
         if self.chosen_folder_classes is not None:
             return self.chosen_folder_classes
-        stored = [event.value == "on" for event in events if event.action == Action.FOLDER_CLASSES]
+        stored = [event.value == "on" for event in timeline.events if event.action == Action.FOLDER_CLASSES]
         return self.label_file is None and (stored[-1] if stored else True)
 
     def _about(self, image: int | str, action: Action, source: str, value: str | None = None) -> Event:
-        row = self._rows.get(image) if isinstance(image, str) else image
+        is_row = isinstance(image, Integral) and not isinstance(image, bool) and 0 <= int(image) < len(self.raw)
+        row = int(image) if is_row else self.rows.get(image) if isinstance(image, str) else None
         if row is None:
             raise UserError(f"There is no image {image!r} in {self.name}.")
         look = None if self.raw.looks is None else self.raw.looks[row].tobytes()
         return Event(action, source, value, None, self.raw.paths[row], self.raw.digests[row], look)
 
 
-def class_name(typed: str) -> str:
-    if not (name := unicodedata.normalize("NFC", typed).strip()):
-        raise UserError("A class needs a name.")
-    return name
+def _chosen(changes: list[Change], batch: str | None) -> Change | None:
+    return next((change for change in reversed(changes) if batch in (None, change.batch)), None)
 
 
 def _folder_choice(wanted: bool) -> Event:

@@ -1,32 +1,88 @@
-"""Keeping files that came through the browser."""
+"""Keeping files that came through the browser, as a folder that later uploads can add to."""
 
-from collections.abc import Mapping
+import itertools
+import secrets
+import shutil
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
+from sslcore.data.archives import unpack
 from sslcore.data.cache import digest
+from sslcore.data.folders import stamp_images
 from sslcore.errors import UserError
 from sslcore.files import staged
+from sslcore.workspace.catalogue import Catalogue, ProjectEntry
 from sslcore.workspace.home import Workspace
 
-WHOLE_SETS = (".zip", ".npz", ".npy")
+ARRAYS = (".npz", ".npy")
 
 
-def store_upload(workspace: Workspace, files: Mapping[str, bytes]) -> Path:
-    """Save files by their relative names, and return what to open. The same upload lands in the same place."""
-    paths = {Path(*_safe_parts(name)): content for name, content in files.items()}
-    is_set = any(path.suffix.lower() in WHOLE_SETS and len(path.parts) == 1 for path in paths)
+def store_upload(workspace: Workspace, files: Sequence[tuple[str, bytes]]) -> Path:
+    """Save files by their relative names in a new place, and return what to open."""
+    paths = [Path(*_safe_parts(name)) for name, _ in files]
+    is_set = any(path.suffix.lower() in (".zip", *ARRAYS) and len(path.parts) == 1 for path in paths)
     if is_set and len(paths) > 1:
         raise UserError("Upload one zip or array file by itself, or else images only.")
-    tops = {path.parts[0] for path in paths}
-    if not is_set and (len(tops) > 1 or any(len(path.parts) == 1 for path in paths)):
-        tops, paths = {"upload"}, {"upload" / path: content for path, content in paths.items()}
-    target = workspace.uploads / digest(*(part for path in sorted(paths) for part in (str(path), paths[path])))[:12]
-    if not target.exists():
-        with staged(target) as partial:
-            for path, content in paths.items():
-                (partial / path).parent.mkdir(parents=True, exist_ok=True)
-                (partial / path).write_bytes(content)
-    return target / tops.pop()
+    if not is_set and (len({path.parts[0] for path in paths}) > 1 or any(len(path.parts) == 1 for path in paths)):
+        paths = ["upload" / path for path in paths]
+    target, top = workspace.uploads / secrets.token_hex(6), paths[0].parts[0]
+    with staged(target) as partial:
+        for path, (_, content) in zip(paths, files, strict=True):
+            _free_place(partial / path).write_bytes(content)
+        if is_set and paths[0].suffix.lower() == ".zip":
+            top = _unzipped(partial / top).name
+            (partial / paths[0]).unlink()
+        if (partial / top).is_dir() and not stamp_images(partial / top)[0]:
+            raise UserError("There are no images in this upload.")
+    return target / top
+
+
+def takes_more(project: ProjectEntry) -> bool:
+    """A person's own folder is never written to."""
+    return project.is_upload and Path(project.source).suffix.lower() not in ARRAYS and not project.is_away
+
+
+def add_upload(project: ProjectEntry, upload: Path) -> tuple[str, int]:
+    """Move what `store_upload` kept into an uploaded project. Returns where that is, and how many images were new."""
+    try:
+        if not (takes_more(project) and upload.is_dir()):
+            raise UserError("Only images can be added, and only to a project of uploaded images.")
+        root = Path(project.source)
+        if root.is_file():
+            root = _unzipped(root)
+            Catalogue(project.workspace).place(project, str(root), project.sample)
+        present = {digest(file.read_bytes()) for file in _images(root)}
+        new = [file for file in _images(upload) if digest(file.read_bytes()) not in present]
+        # A folder with only images in it, added to class folders, is a class.
+        is_class = _has_folders(root) and not _has_folders(upload) and upload.name not in ("upload", root.name)
+        for file in new:
+            file.rename(_free_place(root / file.relative_to(upload.parent if is_class else upload)))
+        return str(root), len(new)
+    finally:
+        shutil.rmtree(upload.parent)
+
+
+def _unzipped(archive: Path) -> Path:
+    """A folder beside the zip, in which each image has the path that it had in the zip."""
+    folder = _free_place(archive.with_name(archive.stem.strip(". ") or "upload"))
+    with staged(folder) as partial:
+        unpack(archive, partial.with_name(".unpacked")).rename(partial)
+    return folder
+
+
+def _images(folder: Path) -> Iterator[Path]:
+    return (folder / path for path in stamp_images(folder)[0])
+
+
+def _has_folders(folder: Path) -> bool:
+    return any(file.parent != folder for file in _images(folder))
+
+
+def _free_place(file: Path) -> Path:
+    """Different photos can share a name, and none may be lost."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    names = itertools.chain([file], (file.with_stem(f"{file.stem} ({number})") for number in itertools.count(2)))
+    return next(name for name in names if not name.exists())
 
 
 def _safe_parts(name: str) -> list[str]:
