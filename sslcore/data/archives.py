@@ -1,31 +1,48 @@
 """Unpacking a zip of images, once, to where it can be read as a folder."""
 
 import shutil
-import tempfile
+import threading
 import zipfile
 import zlib
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from sslcore.data.cache import file_stamp
-from sslcore.data.folders import MOST_FILES, MOST_NESTING, NO_CLASS, PARTS, is_hidden
+from sslcore.data.dataset import Dataset
+from sslcore.data.folders import MOST_FILES, MOST_NESTING, NO_CLASS, PARTS, is_hidden, read_folder
 from sslcore.errors import UserError
+from sslcore.files import scratch_folder
 from sslcore.progress import Progress, silent
 
 MOST_BYTES = 100 * 2**30
 UTF8_FLAG = 0x800
+
+_unpacking_again = threading.Lock()  # a page asks for many missing images at once
+
+
+def read_zip(archive: Path, cache: Path, progress: Progress = silent) -> Dataset:
+    restore = partial(_unpack_again, archive, file_stamp(archive), cache)
+    return replace(read_folder(unpack(archive, cache, progress), cache, progress), unpack_again=restore)
+
+
+def _unpack_again(archive: Path, stamp: str, cache: Path) -> None:
+    if not archive.exists() or file_stamp(archive) != stamp:
+        raise UserError(f"{archive} changed after it was read. Open the data again.")
+    with _unpacking_again:
+        unpack(archive, cache)
 
 
 def unpack(archive: Path, cache: Path, progress: Progress = silent) -> Path:
     """The folder that was zipped."""
     target = cache / "archives" / file_stamp(archive)
     if not target.exists():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-            staged = Path(scratch, "content")
-            staged.mkdir()
-            _extract(archive, staged, progress)
+        with scratch_folder(cache) as scratch:
+            (content := scratch / "unpacked").mkdir()
+            _extract(archive, content, progress)
+            target.parent.mkdir(exist_ok=True)
             if not target.exists():  # another process may have finished first
-                staged.rename(target)
+                content.rename(target)
     entries = [entry for entry in target.iterdir() if not is_hidden(entry.name)]
     is_wrapped = len(entries) == 1 and entries[0].is_dir()
     return entries[0] if is_wrapped and entries[0].name.casefold() not in {*PARTS, *NO_CLASS} else target

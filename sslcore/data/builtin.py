@@ -1,8 +1,6 @@
 """Data sets that open by name: bundled, generated, or downloaded through torchvision."""
 
-import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,8 +60,7 @@ def _torchvision(name: str, parts: dict[str, dict[str, Any]], downloads: Path) -
     arrays: Arrays = {}
     for part, options in parts.items():
         try:
-            with redirect_stdout(sys.stderr):  # standard output is for results
-                source = getattr(datasets, name)(str(downloads), download=True, **options)
+            source = getattr(datasets, name)(str(downloads), download=True, **options)
         except (OSError, RuntimeError) as error:
             raise UserError(
                 f"Could not download {name}. Check the network, or choose digits or your own folder, which need none."

@@ -1,16 +1,17 @@
 """A set of images (or vectors) and what is known about each."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 from PIL import Image
 
-from sslcore.data.cache import file_stamp
+from sslcore.data.cache import digest, file_stamp
 from sslcore.data.images import decode
 from sslcore.errors import UserError
 
@@ -46,6 +47,7 @@ class Dataset:
     skipped: list[Skipped] = field(default_factory=list)
     unread: int = 0  # files that there was no time for
     groups: np.ndarray | None = None  # equal for the images of one slide, video or batch
+    unpack_again: Callable[[], None] | None = None  # if `root` is a zip's copy in the cache, which may be emptied
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -72,6 +74,12 @@ class Dataset:
         """Which images belong to a second, labelled domain."""
         return np.zeros(len(self), bool)
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with any image, class, label, role or group."""
+        arrays = (self.labels, self.roles.astype(np.int8), self.bags)
+        return digest("".join(self.digests).encode(), self.classes, *(each.tobytes() for each in arrays))
+
     def label_names(self) -> list[str | None]:
         return [None if label == UNLABELLED else self.classes[label] for label in self.labels.tolist()]
 
@@ -83,12 +91,21 @@ class Dataset:
         classes, labels = encode_labels(names, classes)
         return replace(self, classes=classes, labels=labels)
 
+    def file(self, row: int) -> Path:
+        """Where to read an image, for data that is made of files."""
+        assert self.root is not None
+        file = self.root / self.paths[row]
+        if self.unpack_again and not file.exists():
+            self.unpack_again()
+        return file
+
     def picture(self, row: int, side: int | None = None) -> Image.Image:
         """The image, upright and in RGB. With `side`, a large JPEG may come smaller, for speed."""
         if self.root is not None:
-            file = self.root / self.paths[row]
+            file = self.file(row)
             picture = decode(file, side)
-            if file_stamp(file) != self.stamps[self.paths[row]]:  # its features would be filed under the old hash
+            # Its features would be filed under the old hash. A zip's own stamp vouches for what is unpacked from it.
+            if not self.unpack_again and file_stamp(file) != self.stamps[self.paths[row]]:
                 raise UserError(f"{file} changed after it was read. Open the data again.")
             return picture
         assert self.array is not None and not self.is_vectors

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 from sslcore.data.access import may_read, readable
-from sslcore.data.archives import unpack
+from sslcore.data.archives import read_zip
 from sslcore.data.arrays import from_arrays, read_array_file
 from sslcore.data.builtin import BUILT_IN, built_in_name
 from sslcore.data.cache import digest, file_stamp
@@ -47,7 +47,7 @@ def read(source: str, cache: Path, progress: Progress = silent, seconds: float =
     if path.is_dir():
         return read_folder(path, cache, progress, seconds=seconds)
     if suffix == ".zip":
-        return read_folder(unpack(path, cache, progress), cache, progress)
+        return read_zip(path, cache, progress)
     if suffix in (".npz", ".npy"):
         return read_array_file(path)
     if suffix in SUFFIXES:

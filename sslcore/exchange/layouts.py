@@ -42,7 +42,7 @@ class Export:
         target.parent.mkdir(parents=True, exist_ok=True)
         target.touch(exist_ok=False)  # two names may be one where letter case is ignored
         if self.data.root:
-            shutil.copyfile(self.data.root / self.path(record), target)
+            shutil.copyfile(self.data.file(record.row), target)
         else:
             self.data.picture(record.row).save(target)
 
@@ -54,7 +54,7 @@ class Export:
         """Upright width and height, from the header alone: decoding every photo would take minutes."""
         if self.data.root is None:
             return self.data.shape[1], self.data.shape[0]
-        with Image.open(self.data.root / self.path(record)) as image:
+        with Image.open(self.data.file(record.row)) as image:
             with suppress(Exception):  # broken EXIF says nothing about orientation
                 if image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in SIDEWAYS:
                     return image.height, image.width

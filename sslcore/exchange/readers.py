@@ -1,7 +1,6 @@
 """Reading any label file, folder or zip: annotation tools' formats here, and tables through `tables`."""
 
 import json
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from sslcore.exchange import tables
 from sslcore.exchange.entries import HUMAN, Entry, Finding, Problem
 from sslcore.exchange.escapes import from_cvat_label
 from sslcore.exchange.names import ImageNames
+from sslcore.files import scratch_folder
 
 INDEX_FILES = ("annotations.xml", "tasks.json", "labels.json", "*/metadata.jsonl", "*/metadata.csv")
 OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
@@ -31,8 +31,8 @@ def read_findings(file: Path, images: ImageNames) -> list[Finding]:
 
 
 def _read_zip(file: Path, images: ImageNames) -> list[Finding]:
-    with tempfile.TemporaryDirectory() as scratch:
-        return _read_folder(unpack(file, Path(scratch)), images)
+    with scratch_folder() as scratch:
+        return _read_folder(unpack(file, scratch), images)
 
 
 def _read_folder(folder: Path, images: ImageNames) -> list[Finding]:

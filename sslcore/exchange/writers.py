@@ -1,6 +1,5 @@
 """Exporting labels, predictions and picks: whole or not at all, and never over or into the user's data."""
 
-import tempfile
 import zipfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -14,7 +13,7 @@ from sslcore.exchange import layouts
 from sslcore.exchange.entries import Record
 from sslcore.exchange.layouts import Export
 from sslcore.exchange.readers import READERS
-from sslcore.files import require_unused, staged
+from sslcore.files import require_unused, scratch_folder, staged
 
 
 class Format(NamedTuple):
@@ -65,7 +64,7 @@ def write_labels(format: str, data: Dataset, records: Sequence[Record], out: Pat
 
 
 def as_download(format: str, data: Dataset, records: Sequence[Record]) -> bytes:
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
         file = Path(scratch, download_name(format, format))
         write_labels(format, data, records, file)
         return file.read_bytes()
@@ -101,7 +100,7 @@ def _write(chosen: Format, export: Export, target: Path) -> None:
 
 def _write_zip(chosen: Format, export: Export, target: Path, is_wrapped: bool) -> None:
     """A wrapping folder keeps a lone class folder from being taken for one. CVAT expects none."""
-    with tempfile.TemporaryDirectory(dir=target.parent) as scratch, zipfile.ZipFile(target, "w") as archive:
+    with scratch_folder(target.parent) as scratch, zipfile.ZipFile(target, "w") as archive:
         folder = Path(scratch, f"{target.stem.lstrip('.')}-export")
         _write(chosen, export, folder)
         for file in sorted(folder.rglob("*")):

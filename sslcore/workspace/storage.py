@@ -1,11 +1,11 @@
 """What takes up room in a workspace, and removing it. Labels and uploads are never on the list."""
 
 import contextlib
-import shutil
 from pathlib import Path
 from typing import NamedTuple
 
 from sslcore.errors import UserError
+from sslcore.files import scratch_folder
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.run import Run
 
@@ -30,7 +30,8 @@ def delete(workspace: Workspace, names: list[str]) -> None:
         if kind == "run":
             Run.remove(path)
         elif path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
+            with scratch_folder(path.parent) as scratch:  # it goes in one step, so that no reader finds half of it
+                path.rename(scratch / path.name)
         else:
             path.unlink()
 
