@@ -1,6 +1,7 @@
 """Choosing the device and the precision that it is fast at."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 
@@ -31,8 +32,13 @@ def describe_device(device: torch.device) -> str:
 
 @contextmanager
 def cpu_threads(count: int) -> Iterator[None]:
+    """For the calling thread alone."""
     before = torch.get_num_threads()
     torch.set_num_threads(count)
+    if count != before:
+        # That also set the count which new threads start with, and keep. Only another thread can put it back.
+        with ThreadPoolExecutor(1) as other:
+            other.submit(torch.set_num_threads, before)
     try:
         yield
     finally:
