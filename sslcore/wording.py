@@ -1,5 +1,7 @@
 """Phrases that the dashboard, the command line and the report share."""
 
+from collections.abc import Sequence
+
 NOTHING_TO_SCORE = "There are no test images to score on. A spot-check on the Annotate page provides some."
 
 
@@ -9,6 +11,22 @@ def percent(share: float | None, digits: int = 1) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (int(count) != 1)}"
+
+
+def weakest(classes: Sequence[str], class_accuracy: Sequence[float | None]) -> tuple[float, str] | None:
+    """The lowest accuracy on any class, and that class."""
+    pairs = zip(class_accuracy, classes, strict=False)
+    return min(((share, name) for share, name in pairs if share is not None), default=None)
+
+
+def weakest_class(classes: Sequence[str], class_accuracy: Sequence[float | None]) -> str:
+    """One sentence, or nothing if no class was scored."""
+    if not (lowest := weakest(classes, class_accuracy)):
+        return ""
+    share, name = lowest
+    if share == 1:
+        return "No class is weaker than another: every test image is right."
+    return f"The weakest class is “{name}”, with {percent(share)} of its test images right."
 
 
 def resting_on(backbone: str | None) -> str:

@@ -43,7 +43,7 @@ def test_the_interval_matches_scipy(hits, count):
 
 
 def test_alerts():
-    labels, even = np.array([0, 1, -1]), np.arange(100) % 2
+    labels, even = np.array([0, 1, *[-1] * 98]), np.arange(100) % 2
     assert alerts(even, labels, ["a", "b"], 0.5, 0.9, 0.8) == []
     collapsed, starved, beaten = alerts(np.ones(100, int), labels, ["a", "b"], 0.0, 0.5, 0.8)
     assert "100% of the images “b”" in collapsed and "threshold" in starved and "80.0% against 50.0%" in beaten

@@ -18,7 +18,7 @@ from sslcore.networks import devices, features, inputs
 from sslcore.networks.features import embed
 from sslcore.runs.annotator import Annotator
 from sslcore.runs.job import Job
-from sslcore.studies.worker import Worker
+from sslcore.scheduler import Scheduler
 from sslcore.training.recipe import Settings
 from sslcore.workspace import run as run_module
 from sslcore.workspace.annotations import SPOT_CHECK
@@ -44,10 +44,10 @@ def pictures(tmp_path):
 
 
 @pytest.fixture
-def worker():
-    worker = Worker()
-    yield worker
-    worker.close()
+def scheduler():
+    scheduler = Scheduler()
+    yield scheduler
+    scheduler.close()
 
 
 @pytest.mark.parametrize("method", ["fixmatch", "mean-teacher", "poisson"])
@@ -74,11 +74,11 @@ def test_test_images_and_the_pool_do_not_reach_what_they_should_not(tmp_path):
         assert same_tensors(train("a.npz", method, lambda arrays: None), train("b.npz", method, spoil))
 
 
-def test_pause_reveal_resume_stop_and_the_queue(vectors, worker):
+def test_pause_reveal_resume_stop_and_the_queue(vectors, scheduler):
     project = sslcore.open_data(vectors)
     first, dropped, last = (Job.new(project, Settings("fixmatch", 6, steps=steps)) for steps in (10**7, 10, 10))
     for job in (first, dropped, last):
-        worker.submit(job)
+        scheduler.submit(job)
     until(lambda: first.run.history)
     first.pause()
     until(lambda: sslcore.open_run(first.run.id).status == "paused")
@@ -89,11 +89,11 @@ def test_pause_reveal_resume_stop_and_the_queue(vectors, worker):
     assert (first.clock.activity.done, first.run.reveals) == (step, [(step, hidden)])
     assert sslcore.open_run(last.run.id).status == "queued"
 
-    worker.stop(dropped)
+    scheduler.stop(dropped)
     first.pause(False)
     until(lambda: first.clock.activity.done > step)
-    worker.stop(first)
-    until(lambda: not worker.jobs)
+    scheduler.stop(first)
+    until(lambda: not scheduler.jobs)
     saved = [sslcore.open_run(job.run.id) for job in (first, dropped, last)]
     assert [(run.status, run.has_model, run.budget) for run in saved] == [
         ("stopped", True, 10),
@@ -102,13 +102,13 @@ def test_pause_reveal_resume_stop_and_the_queue(vectors, worker):
     ]
 
 
-def test_a_failure_is_told_in_plain_words_and_the_next_run_works(photos, worker):
+def test_a_failure_is_told_in_plain_words_and_the_next_run_works(photos, scheduler):
     project = sslcore.open_data(photos)
     failing = Job.new(project, Settings("poisson", 6, backbone="no_such_net"))
     working = Job.new(project, Settings("poisson", 6, mode="scratch"))
-    worker.submit(failing)
-    worker.submit(working)
-    until(lambda: not worker.jobs)
+    scheduler.submit(failing)
+    scheduler.submit(working)
+    until(lambda: not scheduler.jobs)
     assert sslcore.open_run(failing.run.id).error == "timm has no model named 'no_such_net'."
     assert sslcore.open_run(working.run.id).accuracy == 1
 
@@ -145,11 +145,11 @@ def test_saved_frames_are_bounded(vectors, monkeypatch):
 
 
 @pytest.mark.parametrize("data, kind", [("moons", "exact"), (None, "UMAP")])
-def test_a_run_without_live_view_gets_its_map_later(vectors, worker, data, kind):
+def test_a_run_without_live_view_gets_its_map_later(vectors, scheduler, data, kind):
     project = sslcore.open_data(data or vectors)
     run = sslcore.train(project, method="poisson", budget=6)
-    worker.complete_map(run, project.raw)
-    until(lambda: not worker.mapping)
+    scheduler.complete_map(run, project.raw)
+    until(lambda: not scheduler.mapping)
     assert [Frame.load(run.frame_file(each.step)).layout.kind for each in run.history] == [kind] * len(run.history)
     assert run.accuracy > 0.97 and len(run.history) >= 5
 
@@ -258,7 +258,7 @@ def test_the_annotation_model_follows_the_labels(tmp_path):
     checked = project.annotations().spot_check_queue()[:20].tolist()
     project.mark({row: truth[row] for row in checked}, source=SPOT_CHECK)
     until(lambda: annotator.refresh() or annotator.is_settled)
-    assert annotator.state.curve[-1] == (6, 1, 1, 20) and len(annotator.state.outcome.labels) == 160
+    assert annotator.state.curve[-1][:4] == (6, 1, 1, 20) and len(annotator.state.outcome.labels) == 160
 
 
 def test_the_annotation_model_starts_on_the_images_embedded_so_far(loose, tiny_backbone, monkeypatch):

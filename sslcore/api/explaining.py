@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sslcore.api.opening import Home, open_run
+from sslcore.api.renaming import with_classes_today
 from sslcore.data import sources
 from sslcore.errors import UserError
 from sslcore.exchange.layouts import as_csv
@@ -30,7 +31,7 @@ def explain(
 ) -> list[Location]:
     """Write a folder with `masks/PATH.png` for each image, and `boxes.csv`. Both are the model's guesses."""
     require_unused(Path(out))
-    saved = open_run(run, workspace)
+    saved = with_classes_today(open_run(run, workspace))
     explainer, data = Explainer(saved), sources.read(sources.locate(images), saved.workspace.cache, progress)
     if data.is_vectors:
         raise UserError("This model takes images, but these inputs are vectors.")

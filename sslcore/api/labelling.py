@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
 from sslcore import active
 from sslcore.api.opening import Data, Home, open_data, open_run
+from sslcore.api.renaming import with_classes_today
 from sslcore.data import sources
 from sslcore.data.dataset import UNLABELLED, Dataset
 from sslcore.data.splits import apply_budget
@@ -20,6 +22,7 @@ from sslcore.networks.inputs import Inputs
 from sslcore.progress import Progress, silent
 from sslcore.runs import models
 from sslcore.runs.assessment import Assessor
+from sslcore.runs.setup import classes_today
 from sslcore.training.inference import infer, situation_of
 from sslcore.training.recipe import Settings
 from sslcore.training.trainer import require_labels
@@ -68,7 +71,8 @@ def pick(
         raise UserError("The number of picks must be 0 or more, and the metric euclidean or cosine.")
     if run is not None and budget is not None:
         raise UserError("Give a budget or a run, not both: a run has its own labels.")
-    project, chosen = open_data(data, workspace=workspace, progress=progress), Settings(**settings)
+    _require_one_model(run, settings)
+    project, chosen = open_data(data, workspace=workspace, progress=progress).snapshot(), Settings(**settings)
     annotations, cache = project.annotations(), project.workspace.cache
     read, rows = annotations.data, annotations.data.pool
     if run is None:
@@ -77,7 +81,7 @@ def pick(
     else:
         saved = open_run(run, project.workspace.home)
         network, inputs = models.load_for(saved, read, cache, progress)
-        pool, (labels, classes) = inputs.subset(rows), _labels_seen_by(saved, read)
+        pool, (labels, classes) = inputs.subset(rows), _labels_seen_by(saved, project)
         situation = situation_of(saved.recipe, network, pool, infer(network, pool), labels, classes, read.copies[rows])
     picks = active.pick(replace(situation, metric=metric), strategy, count, chosen.seed, annotations.passed[rows])
     suggestions = [Suggestion(read.paths[rows[each.row]], each.score, each.reason) for each in picks]
@@ -94,7 +98,7 @@ def pick_records(picks: list[active.Pick], situation: active.Situation, pool: np
 
 def predict(run: Run | str, images: str | Path, *, workspace: Home = None, progress: Progress = silent) -> Exportable:
     """A `Prediction` for each image in a folder, a zip, an .npz or a single file."""
-    saved = open_run(run, workspace)
+    saved = with_classes_today(open_run(run, workspace))
     saved.require_model()
     cache = saved.workspace.cache
     read = sources.read(sources.locate(images), cache, progress)
@@ -107,7 +111,9 @@ def predict(run: Run | str, images: str | Path, *, workspace: Home = None, progr
 def guess_records(
     network: Network, inputs: Inputs, classes: list[str], rows: np.ndarray, progress: Progress = silent
 ) -> list[Record]:
-    confidences, guesses = infer(network, inputs.subset(rows), progress).probabilities.max(1)
+    probabilities = infer(network, inputs.subset(rows), progress).probabilities
+    first_of_name = torch.tensor([classes.index(name) for name in classes])  # classes merged since add up
+    confidences, guesses = torch.zeros_like(probabilities).index_add_(1, first_of_name, probabilities).max(1)
     guessed = zip(rows.tolist(), guesses.tolist(), confidences.tolist(), strict=True)
     return [Record(row, classes[guess], MODEL, confidence) for row, guess, confidence in guessed]
 
@@ -116,6 +122,8 @@ def label_records(
     project: Project, guesses: bool = False, run: Run | str | None = None, progress: Progress = silent, **settings: Any
 ) -> list[Record]:
     """People's labels and, if asked for, a model's guesses for the other images."""
+    _require_one_model(run, settings)
+    project = project.snapshot()
     annotations, cache = project.annotations(), project.workspace.cache
     read = annotations.data
     records = [Record(row, name, HUMAN) for row, name in enumerate(read.label_names()) if name is not None]
@@ -127,7 +135,7 @@ def label_records(
         network, inputs, classes = assessor.assess(read).network, assessor.inputs, read.classes
     else:
         saved = open_run(run, project.workspace.home)
-        (network, inputs), classes = models.load_for(saved, read, cache, progress), _classes_today(saved, read)
+        (network, inputs), classes = models.load_for(saved, read, cache, progress), classes_today(saved, project)
     unlabelled = np.flatnonzero((read.labels == UNLABELLED) & ~annotations.excluded)
     return sorted(records + guess_records(network, inputs, classes, unlabelled, progress))
 
@@ -144,25 +152,23 @@ def export_labels(
     **settings: Any,
 ) -> Mapping[str, int]:
     """Write `label_records`, and return how many came from people and how many from the model."""
-    project = open_data(data, workspace=workspace, progress=progress)
+    project = open_data(data, workspace=workspace, progress=progress).snapshot()
     records = label_records(project, guesses, run, progress, **settings)
     write_labels(format, project.data, records, Path(out))
     return {source: sum(each.source == source for each in records) for source in (HUMAN, MODEL)}
 
 
-def _labels_seen_by(run: Run, data: Dataset) -> tuple[np.ndarray, list[str]]:
+def _require_one_model(run: Run | str | None, settings: dict[str, Any]) -> None:
+    if run is not None and "method" in settings:
+        raise UserError("Give a method or a run, not both: a run has its own model.")
+
+
+def _labels_seen_by(run: Run, project: Project) -> tuple[np.ndarray, list[str]]:
     """Today's labels of the pool without those that the run's budget hid, the run's classes first."""
-    outcome = run.outcome()
+    data, outcome = project.data, run.outcome()
     hidden = set(outcome.digests[outcome.unlabelled & (outcome.truth != UNLABELLED)])
     hidden -= set(outcome.digests[~outcome.unlabelled])
     names = [None if digest in hidden else name for digest, name in zip(data.digests, data.label_names(), strict=True)]
-    classes = _classes_today(run, data)
+    classes = classes_today(run, project)
     classes += [name for name in data.classes if name not in classes]
     return data.relabelled(names, classes).labels[data.pool], classes
-
-
-def _classes_today(run: Run, data: Dataset) -> list[str]:
-    """A class was renamed or merged since the run if all the images that had it now have one other name."""
-    pool, today = run.pool(), dict(zip(data.digests, data.label_names(), strict=True))
-    found = [{today.get(digest) for digest in pool.digests[pool.truth == n]} - {None} for n in range(len(run.classes))]
-    return [str(names.pop()) if len(names) == 1 else old for old, names in zip(run.classes, found, strict=True)]

@@ -28,11 +28,11 @@ class Findings(list[dict[str, Any]]):
 
     def __init__(self, record: Record) -> None:
         self.record, self.results, self._is_race = record, record.results(), record.kind == Race.kind
-        self.verdicts = findings(self.results, self._is_race)
+        self.verdicts = findings(self.results, self._is_race, record.classes)
         super().__init__(self._race_rows() if self._is_race else self._comparison_rows())
 
     def table(self) -> Table:
-        return summary_table(self.results, self._is_race)
+        return summary_table(self.results, self._is_race, self.record.classes)
 
     def _race_rows(self) -> list[dict[str, Any]]:
         alone = {(each.name, each.budget, each.seed): each.accuracy for each in self.results if not each.uses_pool}

@@ -8,9 +8,10 @@ import numpy as np
 import torch
 
 from sslcore.api.opening import Data, Home, open_data, open_run, project_of
+from sslcore.api.renaming import with_classes_today
 from sslcore.errors import UserError
 from sslcore.progress import Progress, silent
-from sslcore.runs import models
+from sslcore.runs import export
 from sslcore.runs.job import Job
 from sslcore.studies.planning import split_options
 from sslcore.training.recipe import Settings, plan
@@ -54,4 +55,4 @@ def refit(run: Run | str, *, workspace: Home = None, progress: Progress = silent
 
 def export_model(run: Run | str, out: str | Path, *, workspace: Home = None) -> None:
     """Write ONNX and safetensors, with class names and preprocessing, that work without sslcore."""
-    models.export_model(open_run(run, workspace), Path(out))
+    export.export_model(with_classes_today(open_run(run, workspace)), Path(out))

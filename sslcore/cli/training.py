@@ -10,7 +10,7 @@ import click
 import sslcore
 from sslcore.cli import common
 from sslcore.cli.common import common_options, given, progress, show, table
-from sslcore.wording import NOTHING_TO_SCORE, percent, resting_on
+from sslcore.wording import NOTHING_TO_SCORE, percent, resting_on, weakest_class
 
 if TYPE_CHECKING:
     from sslcore.workspace.project import Project
@@ -67,6 +67,12 @@ def show_result(run: "Run", as_json: bool) -> None:
             f"Accuracy {percent(run.accuracy)}, labels only {percent(run.baseline_accuracy)}, "
             f"on {result['test_size']:,} test images"
         )
+        if run.has_uneven_classes:
+            lines.append(
+                f"The classes are uneven. Balanced accuracy {percent(run.balanced_accuracy)}, "
+                f"labels only {percent(run.baseline_balanced_accuracy)}"
+            )
+            lines.append(weakest_class(run.classes, run.history[-1].class_accuracy))
     if backbone := result["pretrained_backbone"]:
         lines.append(resting_on(backbone))
     show(as_json, result | {"alerts": run.alerts}, "\n".join(lines + run.alerts))
@@ -76,21 +82,27 @@ def show_result(run: "Run", as_json: bool) -> None:
 @common_options
 def runs(as_json: bool) -> None:
     """List the saved runs, newest first."""
-    results = [run.summary() for run in sslcore.list_runs()]
+    saved = sslcore.list_runs()
     rows = [
         (
-            r["run"],
-            r["status"],
-            Path(r["data"]).name,
-            r["method"],
-            r["budget"],
-            percent(r["accuracy"]),
-            percent(r["baseline_accuracy"]),
+            run.id,
+            run.status.value,
+            Path(run.source).name,
+            run.recipe.method,
+            run.budget,
+            _score(run, run.accuracy, run.balanced_accuracy),
+            _score(run, run.baseline_accuracy, run.baseline_balanced_accuracy),
         )
-        for r in results
+        for run in saved
     ]
     heading = ("run", "status", "data", "method", "labels", "accuracy", "labels only")
-    show(as_json, results, table([heading, *rows]) if rows else "There are no runs yet.")
+    show(as_json, [run.summary() for run in saved], table([heading, *rows]) if rows else "There are no runs yet.")
+
+
+def _score(run: "Run", accuracy: float | None, balanced: float | None) -> str:
+    if balanced is not None and run.has_uneven_classes:
+        return f"{percent(accuracy)} (balanced {percent(balanced)})"
+    return percent(accuracy)
 
 
 @click.command()

@@ -1,6 +1,7 @@
 """Accuracy, pseudo-label quality and calibration. A share of nothing is None (or NaN in arrays), never 0."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from sslcore.data.dataset import UNLABELLED
 from sslcore.methods.parts.base import UNSEEN
 
 STAND_IN_THRESHOLD = 0.95  # for methods that make no pseudo-labels
+UNEVEN_RATIO = 2  # of the largest class to the smallest
 
 
 class Quality(NamedTuple):
@@ -31,6 +33,17 @@ def accuracy(predictions: np.ndarray, truth: np.ndarray) -> float | None:
 
 def class_accuracy(predictions: np.ndarray, truth: np.ndarray, classes: int) -> list[float | None]:
     return [share(predictions[truth == label] == label) for label in range(classes)]
+
+
+def balanced_accuracy(class_accuracy: Iterable[float | None]) -> float | None:
+    """The mean over the classes that have test images."""
+    return share(np.array([each for each in class_accuracy if each is not None]))
+
+
+def has_uneven_classes(*label_sets: np.ndarray) -> bool:
+    """Whether, in any of these, some classes are so much rarer than others that accuracy could hide them."""
+    counts = (np.unique(labels[labels != UNLABELLED], return_counts=True)[1] for labels in label_sets)
+    return any(len(each) and each.max() >= UNEVEN_RATIO * each.min() for each in counts)
 
 
 def neighbour_accuracy(neighbours: np.ndarray, truth: np.ndarray) -> float | None:

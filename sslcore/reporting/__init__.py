@@ -20,7 +20,7 @@ from sslcore.figures.studies import study_figures
 from sslcore.reporting.subject import Subject
 from sslcore.runs.replay import Replay
 from sslcore.studies.verdicts import Table, findings, savings_table, summary_table
-from sslcore.wording import resting_on
+from sslcore.wording import percent, resting_on
 from sslcore.workspace.run import Run
 
 PACKAGES = ("sslcore", "torch", "timm", "numpy", "scikit-learn", "umap-learn")
@@ -30,7 +30,10 @@ MOST_MOMENTS, MOST_PICTURES, PICTURE_SIDE = 16, 20, 128
 def render(subject: Subject, data: Dataset | None) -> str:
     """`data` gives the pictures, and may be gone."""
     results, is_race = subject.results, subject.is_race
-    tables = {"Results": summary_table(results, is_race), "Labels saved": savings_table(results) if is_race else []}
+    tables = {
+        "Results": summary_table(results, is_race, subject.classes),
+        "Labels saved": savings_table(results) if is_race else [],
+    }
     tables["Failures"] = [
         {"Name": r.name, "Labels": r.budget, "Seed": r.seed, "Why": r.error} for r in results if r.error
     ]
@@ -39,7 +42,7 @@ def render(subject: Subject, data: Dataset | None) -> str:
         subject=subject,
         backbone_note=resting_on(subject.backbone),
         name=Path(subject.source).name,
-        findings=findings(results, is_race),
+        findings=findings(results, is_race, subject.classes),
         figures={title: to_json(each, 13) for title, each in study_figures(results, subject.classes, is_race).items()},
         tables={title: (rows, _uri("text/csv", table_as_csv(rows))) for title, rows in tables.items() if rows},
         films={title: _film(run, data) for title, run in subject.shown.items()},
@@ -64,6 +67,9 @@ def _film(run: Run, data: Dataset | None) -> list[dict[str, str]]:
         caption = f"{frame.layout.kind}, {reading.moment}".removeprefix("exact, ")
         if reading.accuracy is not None and reading.baseline_accuracy is not None:
             caption += f": {reading.accuracy:.1%}, against {reading.baseline_accuracy:.1%} from labels only"
+            if run.has_uneven_classes:
+                ours, baseline = map(percent, (reading.balanced_accuracy, reading.baseline_balanced_accuracy))
+                caption += f"; balanced, {ours} against {baseline}"
         moments.append({"figure": to_json(figure), "caption": caption})
     return moments
 

@@ -54,7 +54,8 @@ class Subject:
         baselines: dict[tuple[int, int], Result] = {}
         for run in sorted(runs, key=lambda run: run.baseline_accuracy or 0):
             if (LABELS_ONLY, *(place := (run.budget, run.recipe.seed))) not in named:
-                baselines[place] = Result(LABELS_ONLY, *place, run.baseline_accuracy, uses_pool=False)
+                by_class = run.history[-1].baseline_class_accuracy
+                baselines[place] = Result(LABELS_ONLY, *place, run.baseline_accuracy, by_class, uses_pool=False)
         results = [*baselines.values(), *results]
         shown = _best_runs(results, first.workspace) or {first.recipe.method: first}
         shared = {k: v for k, v in _settings(first).items() if all(_settings(run).get(k) == v for run in runs)}

@@ -10,7 +10,7 @@ import torch
 
 from sslcore.active.situation import Situation
 from sslcore.data.dataset import UNLABELLED, Dataset
-from sslcore.diagnostics.quality import accuracy
+from sslcore.diagnostics import quality
 from sslcore.diagnostics.review import Outcome
 from sslcore.errors import UserError
 from sslcore.networks.classifier import Network
@@ -27,6 +27,17 @@ class Score(NamedTuple):
     accuracy: float | None
     baseline_accuracy: float | None
     test_size: int
+    class_accuracy: list[float | None]  # both empty while there is no model
+    baseline_class_accuracy: list[float | None]
+    has_uneven_classes: bool
+
+    @property
+    def balanced_accuracy(self) -> float | None:
+        return quality.balanced_accuracy(self.class_accuracy)
+
+    @property
+    def baseline_balanced_accuracy(self) -> float | None:
+        return quality.balanced_accuracy(self.baseline_class_accuracy)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +77,11 @@ class Assessor:
     def __init__(
         self, data: Dataset, settings: Settings, cache: Path, progress: Progress = silent, gradually: bool = False
     ) -> None:
-        """With `gradually`, missing features wait for `fill`."""
-        self.recipe = pretrained(plan(quick_settings(settings, data), data), data, cache, progress)
+        """With `gradually`, missing features wait for `fill`. A method that `settings` names is used as it is."""
+        recipe = plan(quick_settings(settings, data) if settings.method == DEFAULT_METHOD else settings, data)
+        if settings.source or recipe.learner.learns_from_bags:
+            raise UserError("For a source domain or labels for groups, train first, and give that run.")
+        self.recipe = pretrained(recipe, data, cache, progress)
         self._device, self._rows = torch.device(self.recipe.device), np.empty(0)
         self._features = self.recipe.architecture.features(data, self._device, cache) if gradually else None
         self.ready = self._features.ready if self._features else np.ones(len(data), bool)
@@ -87,16 +101,20 @@ class Assessor:
         if not np.array_equal(data.pool, self._rows):
             self._rows, self._pool = data.pool, self.inputs.subset(data.pool)
         pool, labels = self._pool, data.labels[data.pool] if labels is None else labels
+        truth = data.labels[data.test]
         accuracies: list[float | None] = [None, None]
+        by_class: list[list[float | None]] = [[], []]
         if can_learn(labels):
             networks, test = self._fit(labels, len(data.classes)), self.inputs.subset(data.test)
-            network = networks[0]
-            accuracies = [accuracy(infer(each, test).predictions, data.labels[data.test]) for each in networks]
+            network, guesses = networks[0], [infer(each, test).predictions for each in networks]
+            accuracies = [quality.accuracy(each, truth) for each in guesses]
+            by_class = [quality.class_accuracy(each, truth, len(data.classes)) for each in guesses]
         else:
             network = untrained_network(self.recipe, pool)
         seen = infer(network, pool)
         situation = situation_of(self.recipe, network, pool, seen, labels, data.classes, data.copies[data.pool])
-        score = Score(int((labels != UNLABELLED).sum()), accuracies[0], accuracies[1], len(data.test))
+        count, is_uneven = int((labels != UNLABELLED).sum()), quality.has_uneven_classes(truth, data.labels[data.pool])
+        score = Score(count, accuracies[0], accuracies[1], len(truth), by_class[0], by_class[1], is_uneven)
         return Assessment(data, network, pool, situation, score)
 
     def _fit(self, labels: np.ndarray, classes: int) -> tuple[Network, Network]:

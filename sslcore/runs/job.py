@@ -1,51 +1,53 @@
 """One run from request to result, with the controls that other threads use on it."""
 
 import logging
-import queue
 import shutil
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 from filelock import FileLock
 
 from sslcore.data.dataset import UNLABELLED, Dataset
 from sslcore.data.realism import Realism
+from sslcore.diagnostics.quality import has_uneven_classes
 from sslcore.errors import UserError, plain_words
 from sslcore.files import staged
 from sslcore.networks.devices import choose_device
 from sslcore.progress import Progress, Stopped, silent
 from sslcore.runs.clock import Clock
 from sslcore.runs.observer import Observer, PretrainingObserver
-from sslcore.runs.setup import data_of, reveal_budget, training_data
+from sslcore.runs.setup import RUN_CODE, data_of, fingerprint, is_data_of, reveal_budget, training_data
 from sslcore.training.material import Material
 from sslcore.training.pretraining import Pretraining
+from sslcore.training.provenance import code_key
 from sslcore.training.recipe import Settings, plan
 from sslcore.training.trainer import SLICE_SECONDS, Trainer, require_labels
 from sslcore.workspace.ownership import take_ownership
 from sslcore.workspace.project import Project
-from sslcore.workspace.run import Run, Status, new_run_folder
+from sslcore.workspace.run import Pool, Run, Status, new_run_folder
 
 CHECKPOINT_SECONDS = 10
+LAST_REVEAL = 0.9  # of a network's steps; it would hardly learn from labels that came later
 
 log = logging.getLogger(__name__)
 
 
 class Job:
-    def __init__(self, run: Run, data: Dataset | None, lock: FileLock) -> None:
-        """Use `Job.new` or `Job.resume`, which check the request before any slow work."""
-        self.run, self.data, self.lock = run, data, lock
+    def __init__(self, run: Run, data: Dataset | None, lock: FileLock, project_name: str = "") -> None:
+        """Use `Job.new`, `Job.again` or `Job.resume`, which check the request before any slow work."""
+        self.run, self.data, self.lock, self.project_name = run, data, lock, project_name
         self.material: Material | None = None  # made from `data` unless it is supplied
         self.clock = Clock()
         self.is_paused = self.is_stopping = False
         self._pool = run.pool()
         self._progress: Progress = silent
         self._wake = threading.Event()
-        self._reveals: queue.SimpleQueue[list[int]] = queue.SimpleQueue()
+        self._revealing = threading.Lock()
+        self._takes_reveals = True
         run.save()
 
     @classmethod
@@ -53,18 +55,17 @@ class Job:
         cls,
         project: Project,
         settings: Settings,
-        also_reveal: Sequence[str] = (),
         use_held_out: bool = False,
         realism: Realism | None = None,
+        folder: Path | None = None,
     ) -> Self:
-        """A queued run. `also_reveal` adds paths to the labels that the budget reveals."""
-        realism = realism or Realism()
+        """A queued run on the labels as they are now. With a `folder` of its own, it is not among the saved runs."""
+        project, realism = project.snapshot(), realism or Realism()
         data = training_data(project, settings, realism, use_held_out)
         recipe, pool = plan(settings, data), reveal_budget(data, settings, realism)
-        pool = pool._replace(labels=np.where(np.isin(pool.paths, also_reveal), pool.truth, pool.labels))
         require_labels(pool.labels)
         run = Run(
-            folder=new_run_folder(project.workspace),
+            folder=folder or new_run_folder(project.workspace),
             source=project.source,
             folder_classes=project.chosen_folder_classes,
             label_file=project.label_file,
@@ -74,21 +75,38 @@ class Job:
             uses_held_out=use_held_out,
             source_domain=settings.source and project.beside(settings.source).source,
             realism=realism.changes(),
+            revision=project.revision,
+            fingerprint=fingerprint(project, settings.source),
         )
-        if recipe.pretrain:
-            run.recipe = recipe.with_weights(run.encoder_file)
+        return cls._begin(project, run, data, pool)
+
+    @classmethod
+    def again(cls, project: Project, run: Run, rows: Iterable[int]) -> Self:
+        """A new run with all that `run` was given, wrong labels and reveals included, and these pool rows' labels."""
+        run = Run.load(run.folder)  # a page's copy may lack the latest reveals
+        data, pool = _unchanged_data(run, project), run.pool()
+        revealed, labels = _hidden(pool, [*run.revealed_rows, *rows]), pool.labels.copy()
+        labels[revealed] = pool.truth[revealed]
+        recipe = plan(run.settings(), data)
+        fresh = run.untrained(new_run_folder(project.workspace))
+        fresh.source, fresh.recipe, fresh.budget = project.source, recipe, pool.spent(labels)
+        return cls._begin(project, fresh, data, pool._replace(labels=labels))
+
+    @classmethod
+    def _begin(cls, project: Project, run: Run, data: Dataset, pool: Pool) -> Self:
+        run.code, run.has_uneven_test_set = code_key(run.recipe, RUN_CODE), has_uneven_classes(data.labels[data.test])
+        if run.recipe.pretrain:
+            run.recipe = run.recipe.with_weights(run.encoder_file)
         run.save_arrays("pool", **pool._asdict())
-        return cls(run, data, take_ownership(run.folder))
+        return cls(run, data, take_ownership(run.folder), project.name)
 
     @classmethod
     def resume(cls, project: Project, run: Run) -> Self:
-        """Queue a stopped, failed or interrupted run again. It goes on from its last checkpoint."""
-        data = data_of(run, project)
-        if data.classes != run.classes or not np.array_equal(np.array(data.digests)[data.pool], run.pool().digests):
-            raise UserError(f"The images or classes have changed since run {run.id} began. Start a new run.")
+        """Queue a stopped, failed or interrupted run again. It goes on from its last checkpoint, on its own labels."""
+        data = _unchanged_data(run, project)
         choose_device(run.recipe.device)
         lock = take_ownership(run.folder)
-        return cls(replace(Run.load(run.folder), status=Status.QUEUED, error=None, alerts=[]), data, lock)
+        return cls(replace(Run.load(run.folder), status=Status.QUEUED, error=None, alerts=[]), data, lock, project.name)
 
     def pause(self, paused: bool = True) -> None:
         self.is_paused = paused
@@ -96,13 +114,26 @@ class Job:
 
     def stop(self) -> None:
         """End now, and keep the model as it is."""
-        self.is_stopping = True
+        self._takes_reveals, self.is_stopping = False, True
         self._wake.set()
 
-    def reveal(self, rows: Iterable[int]) -> None:
-        """Hand the hidden labels of these pool images to the method and its baseline."""
-        self._reveals.put(list(rows))
+    def reveal(self, rows: Iterable[int]) -> bool:
+        """Hand the hidden labels of these pool images to the method and its baseline, as soon as they can take them.
+
+        Returns False, and changes nothing, if it is too late for that. `Job.again` takes them then.
+        """
+        with self._revealing:
+            asked_before = set(self.run.revealed_rows)
+            new = [row for row in _hidden(self._pool, rows) if row not in asked_before]
+            if new and not self._takes_reveals:
+                return False
+            self.run.pending_reveals = self.run.pending_reveals + new  # saved with the run, so they outlast a stop
         self._wake.set()
+        return True
+
+    @property
+    def pending_reveals(self) -> int:
+        return len(self.run.pending_reveals)
 
     def execute(self, live: bool = False, progress: Progress = silent) -> Run:
         """Train in this thread. A failure is saved in plain words, and raised as well."""
@@ -119,6 +150,8 @@ class Job:
                 log.debug("Run %s failed", run.id, exc_info=True)
             raise UserError(run.error) from error
         finally:
+            with self._revealing:
+                self._takes_reveals = False
             try:
                 run.save()
             finally:
@@ -167,13 +200,17 @@ class Job:
             trainer.load(checkpoint)
         self.run.rewind(observer.step, self._pool.spent(observer.labels))
         checkpointed = time.monotonic()
+        method = trainer.method
+        last_reveal = int(LAST_REVEAL * method.steps) if method.gradient_trained else method.steps
         while True:
-            revealed = trainer.method.needs_labels and self._take_reveals(trainer)
+            revealed = method.needs_labels and self._take_reveals(trainer, is_last_chance=method.done >= last_reveal)
+            is_due = self.is_stopping or time.monotonic() - checkpointed > CHECKPOINT_SECONDS
+            if revealed or (is_due and not trainer.is_finished):
+                trainer.save(checkpoint)
+                self.run.save()  # `Job.again` reads the reveals from there
+                checkpointed = time.monotonic()
             if trainer.is_finished:
                 return
-            if revealed or self.is_stopping or time.monotonic() - checkpointed > CHECKPOINT_SECONDS:
-                trainer.save(checkpoint)
-                checkpointed = time.monotonic()
             if self.is_stopping and trainer.method.done:
                 return
             if revealed and self.is_paused:
@@ -181,7 +218,8 @@ class Job:
             if self._wait_if_paused():
                 continue
             milestone = observer.next_milestone
-            trainer.train(SLICE_SECONDS, milestone)
+            stops = [step for step in (milestone, last_reveal) if step and step > method.done]
+            trainer.train(SLICE_SECONDS, min(stops, default=None))
             observer.note_time()
             self._report(activity, trainer.method.done, trainer.method.steps)
             if not trainer.is_finished:
@@ -212,17 +250,31 @@ class Job:
             self.clock.restart()
         return is_held
 
-    def _take_reveals(self, trainer: Trainer) -> bool:
-        if self._reveals.empty():
-            return False
-        known = trainer.method.known
-        labels = known.copy()
-        while not self._reveals.empty():
-            rows = self._reveals.get()
-            labels[rows] = self._pool.truth[rows]
-        new = np.flatnonzero((labels != known) & (known == UNLABELLED)).tolist()
-        if new:
-            trainer.relabel(labels)
-            self.run.reveals.append((trainer.method.done, new))
-            self.run.budget += len(new)
-        return bool(new)
+    def _take_reveals(self, trainer: Trainer, is_last_chance: bool) -> bool:
+        run = self.run
+        with self._revealing:
+            if is_last_chance:
+                self._takes_reveals = False
+            if not (rows := run.pending_reveals):
+                return False
+            run.reveals, run.pending_reveals = [*run.reveals, (trainer.method.done, rows)], []
+        labels = trainer.method.known.copy()
+        labels[rows] = self._pool.truth[rows]
+        trainer.relabel(labels)
+        run.budget = self._pool.spent(labels)
+        return True
+
+
+def _unchanged_data(run: Run, project: Project) -> Dataset:
+    data = data_of(run, project)
+    if not is_data_of(run, data):
+        raise UserError(f"The images or classes have changed since run {run.id} began. Start a new run.")
+    return data
+
+
+def _hidden(pool: Pool, rows: Iterable[int]) -> list[int]:
+    """Those of `rows` that have a label which the run was not given at its start, each once."""
+    distinct = list(dict.fromkeys(map(int, rows)))
+    if not all(0 <= row < len(pool.labels) for row in distinct):
+        raise UserError(f"The pool's images are numbered from 0 to {len(pool.labels) - 1:,}.")
+    return [row for row in distinct if pool.labels[row] == UNLABELLED and pool.truth[row] != UNLABELLED]

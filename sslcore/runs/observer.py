@@ -32,6 +32,8 @@ TRAINING_PER_FRAME = 5  # seconds of training for each second spent on a frame
 MILESTONES, GLIMPSES = 12, 6  # looks that a run gets however short it is, if they are cheap: watched, and not
 CHEAP_SECONDS = 0.6
 
+Accuracies = tuple[float | None, list[float | None]]  # over all, and by class
+
 
 class Observer:
     """With `live` it draws frames as the run goes. Without, it keeps glimpses from which to draw them later."""
@@ -91,8 +93,16 @@ class Observer:
             save_file({key: each.contiguous().cpu() for key, each in method.predictor().state_dict().items()}, partial)
         last = run.history[-1]
         coverage = last.coverage if method.makes_pseudo_labels else None
-        images_judged = np.arange(len(run.classes)) if method.learns_from_bags else seen.predictions
-        run.alerts = alerts(images_judged, method.known, run.classes, coverage, last.accuracy, last.baseline_accuracy)
+        run.alerts = alerts(
+            None if method.learns_from_bags else seen.predictions,
+            method.known,
+            run.classes,
+            coverage,
+            last.accuracy,
+            last.baseline_accuracy,
+            last.class_accuracy,
+            last.baseline_class_accuracy,
+        )
 
     def _keep(self, name: str, seen: Inference, pseudo_labels: np.ndarray, labels: np.ndarray, **others: Any) -> None:
         arrays = {"labels": labels, "pseudo_labels": pseudo_labels, "probabilities": seen.probabilities.numpy()}
@@ -115,6 +125,7 @@ class Observer:
         unlabelled = self.labels[rows] == UNLABELLED
         right = quality.correctness(guesses, self.pool.truth[rows])
         accuracy, class_accuracy = self._score(method, network, test_rows, progress)
+        baseline, baseline_by_class = self._baseline_score((accuracy, class_accuracy), test_rows, progress)
         watched = self._watched(rows, seen)
         pictures = {title: each for title, each in watched.items() if isinstance(each, Tensor) and each.ndim == 4}
         reading = Reading(
@@ -122,8 +133,10 @@ class Observer:
             labels=self.pool.spent(self.labels),
             test_size=len(test_rows),
             accuracy=accuracy,
-            baseline_accuracy=self._baseline_accuracy(accuracy, test_rows, progress),
+            baseline_accuracy=baseline,
             class_accuracy=class_accuracy,
+            baseline_class_accuracy=baseline_by_class,
+            test_groups=len(np.unique(self.material.test_bags[test_rows])) if method.learns_from_bags else None,
             losses=_plain(method.losses),
             watched=_plain({title: each for title, each in watched.items() if title not in pictures}),
             **quality.pseudo_label_quality(guesses[unlabelled], kept[unlabelled], right[unlabelled], classes)._asdict(),
@@ -135,9 +148,7 @@ class Observer:
         self.run.add_reading(reading)
         return seen, pseudo_labels
 
-    def _score(
-        self, learner: Method, network: Network, rows: np.ndarray, progress: Progress
-    ) -> tuple[float | None, list[float | None]]:
+    def _score(self, learner: Method, network: Network, rows: np.ndarray, progress: Progress) -> Accuracies:
         seen, truth = infer(network, self.material.test.subset(rows), progress), self.material.test_truth[rows]
         guesses = seen.predictions
         accuracy = quality.accuracy(guesses, truth)
@@ -149,11 +160,12 @@ class Observer:
                 guesses[bag] = each.argmax()
         return accuracy, quality.class_accuracy(guesses, truth, len(self.run.classes))
 
-    def _baseline_accuracy(self, ours: float | None, rows: np.ndarray, progress: Progress) -> float | None:
+    def _baseline_score(self, ours: Accuracies, rows: np.ndarray, progress: Progress) -> Accuracies:
         method, baseline = self.trainer.method, self.trainer.baseline
         if shared := self.run.shared_baseline:
-            return min(reversed(shared), key=lambda each: abs(each[0] - method.progress))[1]
-        return ours if baseline is method else self._score(baseline, baseline.predictor(), rows, progress)[0]
+            nearest = min(reversed(shared), key=lambda each: abs(each.progress - method.progress))
+            return nearest.accuracy, list(nearest.class_accuracy)
+        return ours if baseline is method else self._score(baseline, baseline.predictor(), rows, progress)
 
     def _draw(
         self, network: Network, rows: np.ndarray, seen: Inference, pseudo: np.ndarray, pictures: dict[str, Tensor]
@@ -207,8 +219,8 @@ class PretrainingObserver(Observer):
         monitor = {} if agreement is None else {"Neighbours of the same class": torch.tensor(agreement)}
         return monitor | super()._watched(rows, seen)
 
-    def _baseline_accuracy(self, ours: float | None, rows: np.ndarray, progress: Progress) -> None:
-        return None
+    def _baseline_score(self, ours: Accuracies, rows: np.ndarray, progress: Progress) -> Accuracies:
+        return None, []
 
 
 def _guesses(method: Method, rows: np.ndarray, seen: Inference) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,6 @@
 """Methods against each other and the baseline, over budgets and seeds. Each cell is an ordinary saved run."""
 
 import contextlib
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,31 +10,34 @@ from typing import Any
 from sslcore.data.realism import Realism
 from sslcore.diagnostics.quality import accuracy
 from sslcore.errors import UserError
-from sslcore.files import staged
+from sslcore.files import scratch_folder, staged
 from sslcore.methods import BASELINE
 from sslcore.networks.devices import choose_device
 from sslcore.progress import Progress, Stopped
 from sslcore.runs.job import Job
-from sslcore.runs.setup import reveal_budget, training_data
+from sslcore.runs.setup import RUN_CODE, fingerprint, reveal_budget, training_data
 from sslcore.studies.contenders import contenders
 from sslcore.studies.execution import Work
 from sslcore.studies.pace import Pace
 from sslcore.studies.records import CEILING, Cell, Result
-from sslcore.studies.study import Study, identity, known_labels, work_key
+from sslcore.studies.study import Study, known_labels, work_key
 from sslcore.training.material import Material
 from sslcore.training.pretraining import pretrained
+from sslcore.training.provenance import code_key
 from sslcore.training.recipe import Settings, plan
 from sslcore.training.trainer import require_labels
 from sslcore.workspace.ownership import take_ownership
 from sslcore.workspace.project import Project
-from sslcore.workspace.run import Run, Status
+from sslcore.workspace.run import BaselineScore, Run, Status
 
 Files = dict[str, bytes]  # of a run's folder
 WEIGHTS = "backbone-weights"
+COMPARISON_CODE = (*RUN_CODE, "studies/comparison.py", "studies/study.py")
 
 
 class Comparison(Study):
     kind = "compare"
+    noun = "comparison"
 
     def __init__(
         self,
@@ -53,7 +55,7 @@ class Comparison(Study):
         entries, cells = contenders(methods, pretrain, settings), []
         self._settings: dict[Cell, Settings] = {}
         self._pace = Pace(project.workspace)
-        data = training_data(project, replace(settings, method=BASELINE), realism)
+        data = training_data(self.project, replace(settings, method=BASELINE), realism)
         self._recipes = {name: plan(entry, data) for name, entry in entries.items()}
         if any(recipe.learner.learns_from_bags for recipe in self._recipes.values()):
             raise UserError(
@@ -62,10 +64,12 @@ class Comparison(Study):
         require_labels(reveal_budget(data, replace(settings, budget=self.budgets[0]), realism).labels)
         reveal_budget(data, replace(settings, budget=self.budgets[-1]), realism)
         first = next(iter(entries))
-        entries[CEILING], self._recipes[CEILING], seen = entries[first], self._recipes[first], identity(data)
+        entries[CEILING], self._recipes[CEILING] = entries[first], self._recipes[first]
+        seen = fingerprint(self.project, settings.source)
+        code = {name: code_key(recipe, COMPARISON_CODE) for name, recipe in self._recipes.items()}
         grid = [(n, b, s) for s in range(seeds) for b in self.budgets for n in entries if n != CEILING]
         for name, budget, seed in [*grid, (CEILING, known_labels(data), 0)]:
-            key = work_key(replace(self._recipes[name], seed=seed), seen, budget, self._realism_of(name))
+            key = work_key(replace(self._recipes[name], seed=seed), seen, code[name], budget, self._realism_of(name))
             cells.append(Cell(key, name, budget, seed))
             self._settings[cells[-1]] = replace(entries[name], budget=budget, seed=seed)
         request = {"methods": list(methods), "pretrain": list(pretrain) or None}
@@ -89,7 +93,10 @@ class Comparison(Study):
         run, job.material, baseline = job.run, material, self._run_of(self._baseline_of(cell))
         run.in_study = True
         if not earlier and baseline and baseline.status == Status.FINISHED:
-            run.shared_baseline = [(each.step / baseline.recipe.steps, each.accuracy) for each in baseline.history]
+            run.shared_baseline = [
+                BaselineScore(each.step / baseline.recipe.steps, each.accuracy, each.class_accuracy)
+                for each in baseline.history
+            ]
         run.save()
         self.record.store(cell, [Result(cell.name, cell.budget, cell.seed, run=run.id)])  # to go on from, if cut off
 
@@ -129,7 +136,9 @@ class Comparison(Study):
 
     def _run_of(self, cell: Cell) -> Run | None:
         folders = [self.project.workspace.runs / each.run for each in self.record.results_of(cell) if each.run]
-        return Run.load(folders[0]) if folders and (folders[0] / "run.json").exists() else None
+        with contextlib.suppress(UserError, FileNotFoundError):  # a damaged or deleted run is made again
+            return Run.load(folders[0]) if folders else None
+        return None
 
 
 def result_of(run: Run, name: str) -> Result:
@@ -144,11 +153,12 @@ def result_of(run: Run, name: str) -> Result:
         seconds=run.train_seconds,
         uses_pool=run.recipe.method != BASELINE,
         validation_accuracy=validation,
+        has_uneven_classes=run.has_uneven_classes,
     )
 
 
 def _train_elsewhere(files: Files, device: str | None, material: Material) -> Files:
-    with tempfile.TemporaryDirectory() as home:
+    with scratch_folder() as home:
         folder = Path(home, "runs", "cell")
         _write(folder, files)
         run, chosen = Run.load(folder), choose_device(device)

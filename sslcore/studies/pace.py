@@ -3,6 +3,7 @@
 import statistics
 from functools import cached_property
 
+from sslcore.methods import NAMES
 from sslcore.training.recipe import Recipe
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.run import Run, Status, saved_runs
@@ -20,7 +21,7 @@ class Pace:
     @cached_property
     def _runs(self) -> list[Run]:
         runs = saved_runs(self._workspace, most=MOST_CONSULTED)
-        return [run for run in runs if run.status == Status.FINISHED]
+        return [run for run in runs if run.status == Status.FINISHED and run.recipe.method in NAMES]
 
     def seconds(self, recipe: Recipe, pool_size: int) -> float:
         if not recipe.learner.gradient_trained:

@@ -1,6 +1,5 @@
 """Picking strategies against random picks, from zero labels, with the hidden labels as the annotator."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,19 +12,23 @@ from sslcore.data.dataset import UNLABELLED
 from sslcore.data.realism import Realism
 from sslcore.diagnostics import quality
 from sslcore.errors import UserError
+from sslcore.files import scratch_folder
 from sslcore.methods import BASELINE
 from sslcore.networks.devices import choose_device
 from sslcore.progress import Progress, silent
 from sslcore.studies.execution import Work
 from sslcore.studies.pace import Pace
 from sslcore.studies.records import RANDOM, Cell, Result
-from sslcore.studies.study import Study, identity, work_key
+from sslcore.studies.study import Study, work_key
 from sslcore.training.inference import can_learn, infer, situation_of, untrained_network
 from sslcore.training.material import Material
 from sslcore.training.pretraining import pretrained
+from sslcore.training.provenance import code_key
 from sslcore.training.recipe import Recipe, Settings, plan
 from sslcore.training.trainer import Trainer
 from sslcore.workspace.project import Project
+
+RACE_CODE = ("active/", "studies/race.py", "studies/study.py")
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,7 @@ class Lane:
                 seconds,
                 uses_pool=recipe.method != BASELINE,
                 picked=self.paths[rows].tolist(),
+                has_uneven_classes=quality.has_uneven_classes(self.answers, material.test_truth),
             )
             results.append(result)
         return results
@@ -73,6 +77,7 @@ class Lane:
 
 class Race(Study):
     kind = "simulate"
+    noun = "race"
 
     def __init__(
         self,
@@ -84,6 +89,7 @@ class Race(Study):
         realism: Realism,
     ) -> None:
         super().__init__(project, budgets, seeds, realism)
+        project = self.project
         names, data = list(dict.fromkeys([RANDOM, *strategies])), realism.apply(project.data, 0)
         for name in names:
             active.find_strategy(name)
@@ -97,11 +103,13 @@ class Race(Study):
         if ours.architecture.is_fixed:
             alone = replace(ours, method=BASELINE, params={}, mode="frozen")
         self._recipes: dict[Cell, Recipe] = {}
-        self._pace, self._device, seen = Pace(project.workspace), settings.device, identity(project.data)
+        self._pace, self._device, seen = Pace(project.workspace), settings.device, project.data.fingerprint
+        learners = [ours] if ours.method == BASELINE else [ours, alone]
+        code = {learner.method: code_key(learner, RACE_CODE) for learner in learners}
         for seed in range(seeds):
-            for recipe in (replace(ours, seed=seed), replace(alone, seed=seed))[: 1 + (ours.method != BASELINE)]:
+            for recipe in (replace(learner, seed=seed) for learner in learners):
                 for name in names:
-                    key = work_key(recipe, seen, name, self.budgets, realism)
+                    key = work_key(recipe, seen, code[recipe.method], name, self.budgets, realism)
                     self._recipes[Cell(key, name, self.budgets[-1], seed)] = recipe
         self.describe(list(self._recipes), {"strategies": list(strategies)}, settings, [ours])
 
@@ -128,7 +136,7 @@ def _pack(lane: Lane, device: str | None) -> tuple[partial, type[list]]:
 def _run_elsewhere(
     lane: Lane, device: str | None, weights: tuple[str, bytes] | None, material: Material
 ) -> list[Result]:
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         if weights:
             Path(folder, weights[0]).write_bytes(weights[1])
             lane = replace(lane, recipe=lane.recipe.with_weights(Path(folder, weights[0])))

@@ -1,15 +1,20 @@
 """What a study keeps on disk: its cells, and the results of each under a key that names its work."""
 
 import json
+import logging
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from sslcore.diagnostics import quality
 from sslcore.errors import UserError
-from sslcore.files import staged, undamaged
+from sslcore.files import known_fields, staged, undamaged
 from sslcore.workspace.home import Workspace
 
 LABELS_ONLY, CEILING, RANDOM = "labels only", "all labels", "random"
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -27,11 +32,11 @@ class Result:
     run: str | None = None
     picked: list[str] = field(default_factory=list)  # the paths labelled since the last budget
     error: str | None = None
+    has_uneven_classes: bool = False
 
     @property
     def balanced_accuracy(self) -> float | None:
-        scored = [each for each in self.class_accuracy if each is not None]
-        return sum(scored) / len(scored) if scored else None
+        return quality.balanced_accuracy(self.class_accuracy)
 
 
 class Cell(NamedTuple):
@@ -51,6 +56,9 @@ class Record:
     command: str
     backbone: str | None  # if any figure rests on a pretrained one
     cells: list[Cell]
+    revision: int | None = None  # of the labels that it read
+    fingerprint: str | None = None  # of those labels and their images
+    test_size: int | None = None
 
     @property
     def id(self) -> str:
@@ -65,14 +73,16 @@ class Record:
 
     @classmethod
     def load(cls, file: Path) -> Self:
-        fields = _read(file)
-        return cls(file, **fields | {"cells": [Cell(*cell) for cell in fields["cells"]]})
+        with undamaged(file, "Delete it, and start that study again."):
+            stored = json.loads(file.read_text())
+            return cls(**known_fields(cls, stored, file=file, cells=[Cell(*cell[:4]) for cell in stored["cells"]]))
 
     def results_of(self, cell: Cell) -> list[Result]:
-        """Another study may have done the same work under another name."""
+        """Another study may have done the same work under another name. A damaged cell counts as not done."""
         file = self._result_file(cell)
-        saved = _read(file) if file.exists() else []
-        return [Result(**each | {"name": cell.name}) for each in saved]
+        with suppress(FileNotFoundError, UserError), undamaged(file):
+            return [Result(**known_fields(Result, each, name=cell.name)) for each in json.loads(file.read_text())]
+        return []
 
     def results(self) -> list[Result]:
         return [result for cell in self.cells for result in self.results_of(cell)]
@@ -91,20 +101,20 @@ class Record:
 
 
 def list_records(workspace: Workspace) -> list[Record]:
-    """The latest first."""
-    files = sorted(workspace.studies.glob("*.json"), key=lambda file: file.stat().st_mtime_ns, reverse=True)
-    return [Record.load(file) for file in files]
+    """The latest first. One that is damaged, or is being deleted, does not take the others with it."""
+    dated = []
+    for file in workspace.studies.glob("*.json"):
+        try:
+            dated.append((file.stat().st_mtime_ns, Record.load(file)))
+        except (UserError, OSError) as error:
+            log.debug("Skipped study %s: %s", file.stem, error)
+    return [record for _, record in sorted(dated, key=lambda pair: -pair[0])]
 
 
 def find_record(workspace: Workspace, name: str) -> Record:
-    if found := [record for record in list_records(workspace) if record.id == name]:
-        return found[0]
-    raise UserError(f"There is no comparison or race {name!r}.")
-
-
-def _read(file: Path) -> Any:
-    with undamaged(file, "Delete it, and start that study again."):
-        return json.loads(file.read_text())
+    if Path(name).name != name or not (file := workspace.studies / f"{name}.json").exists():
+        raise UserError(f"There is no comparison or race {name!r}.")
+    return Record.load(file)
 
 
 def _write(file: Path, content: object) -> None:

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from typing import Any, ClassVar
 
-import numpy as np
-
 from sslcore.data.cache import digest
 from sslcore.data.dataset import UNLABELLED, Dataset
 from sslcore.data.realism import Realism
@@ -14,6 +12,7 @@ from sslcore.errors import UserError, plain_words
 from sslcore.progress import Progress, Stopped, silent
 from sslcore.randomness import CPU
 from sslcore.runs.clock import Clock
+from sslcore.runs.setup import fingerprint
 from sslcore.studies.commands import changed, command
 from sslcore.studies.execution import Work, attempt, here, on_ray
 from sslcore.studies.records import Cell, Record, Result
@@ -29,17 +28,19 @@ log = logging.getLogger(__name__)
 
 class Study:
     kind: ClassVar[str]
+    noun: ClassVar[str]
     record: Record
 
     def __init__(self, project: Project, budgets: Sequence[int], seeds: int, realism: Realism) -> None:
-        self.project, self.budgets, self.seeds, self.realism = project, sorted(set(budgets)), seeds, realism
+        self.project = project.snapshot()  # every cell reads this, however long it waits
+        self.budgets, self.seeds, self.realism = sorted(set(budgets)), seeds, realism
         self.clock, self.cell_clock = Clock(), Clock()
         self.is_stopping = False
         self._ray: str | None = None
         self._materials: dict[object, Material] = {}
         if not self.budgets or self.budgets[0] < 1 or not 1 <= seeds <= 1000:
             raise UserError("Give at least one budget of 1 or more, and from 1 to 1,000 seeds.")
-        if not len(project.data.test):
+        if not len(self.project.data.test):
             raise UserError(NOTHING_TO_SCORE)
 
     def waves(self) -> list[list[Cell]]:
@@ -120,13 +121,19 @@ class Study:
         line = command(self.kind, project.source, project.chosen_folder_classes, project.label_file, request)
         file = project.workspace.studies / f"{self.kind}-{digest(cells, project.source)[:10]}.json"
         backbone = next(filter(None, (recipe.architecture.borrowed for recipe in recipes)), None)
-        self.record = Record(file, self.kind, project.source, data.classes, request, line, backbone, cells)
-
-
-def identity(data: Dataset) -> str:
-    """Changes with any image, label or role."""
-    arrays = (data.labels, data.roles.astype(np.int8), data.bags)
-    return digest("".join(data.digests).encode(), data.classes, *(each.tobytes() for each in arrays))
+        self.record = Record(
+            file,
+            self.kind,
+            project.source,
+            data.classes,
+            request,
+            line,
+            backbone,
+            cells,
+            revision=project.revision,
+            fingerprint=fingerprint(project, settings.source),
+            test_size=len(data.test),
+        )
 
 
 def work_key(recipe: Recipe, *others: object) -> str:

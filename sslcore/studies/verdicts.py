@@ -2,6 +2,7 @@
 
 from sslcore.studies.records import LABELS_ONLY, RANDOM, Result
 from sslcore.studies.scores import Estimate, Scores
+from sslcore.wording import percent, weakest, weakest_class
 
 Table = list[dict[str, object]]
 
@@ -70,10 +71,30 @@ def validation_verdict(results: list[Result]) -> str:
     return f"The validation set picks the best method in {sum(hits)} of {len(hits)} cases." if hits else ""
 
 
-def findings(results: list[Result], is_race: bool) -> list[str]:
+def balance_verdict(results: list[Result], is_race: bool, classes: list[str]) -> str:
+    """With uneven classes, the most accurate method may be the one that ignores the rare ones."""
+    main = with_learner(results) if is_race else results
+    scores = Scores(main, "balanced_accuracy")
+    reference = RANDOM if is_race else baseline_name(scores)
+    if not has_uneven_classes(main) or not (ranking := scores.ranking(reference)):
+        return ""
+    best = ranking[0]
+    budget, ours = next(iter(scores.curve(best).items()))
+    return (
+        f"The classes are uneven. By balanced accuracy, {best} is the best against {reference}, at "
+        f"{_judged(scores.difference(best, reference))}. With {budget:,} labels it reaches {percent(ours.mean)}. "
+        f"{weakest_class(classes, class_table(main, classes, budget)[best])}"
+    )
+
+
+def has_uneven_classes(results: list[Result]) -> bool:
+    return any(each.has_uneven_classes for each in results)
+
+
+def findings(results: list[Result], is_race: bool, classes: list[str]) -> list[str]:
     """The verdict, then anything that qualifies it."""
-    tellers = (race_verdict, gain_that_remains) if is_race else (comparison_verdict, validation_verdict)
-    return [sentence for tell in tellers if (sentence := tell(results))]
+    verdict, aside = (race_verdict, gain_that_remains) if is_race else (comparison_verdict, validation_verdict)
+    return list(filter(None, (verdict(results), balance_verdict(results, is_race, classes), aside(results))))
 
 
 def with_learner(results: list[Result]) -> list[Result]:
@@ -89,7 +110,7 @@ def points(gap: Estimate) -> str:
     return f"{100 * gap.mean:+.1f}" + (f" ± {100 * gap.reach:.1f}" if gap.seeds > 1 else "") + " points"
 
 
-def summary_table(results: list[Result], is_race: bool) -> Table:
+def summary_table(results: list[Result], is_race: bool, classes: list[str]) -> Table:
     """A row for each name and budget. Accuracies are in percent."""
     main = with_learner(results) if is_race else results
     scores, balanced, seconds = (Scores(main, figure) for figure in ("accuracy", "balanced_accuracy", "seconds"))
@@ -97,6 +118,7 @@ def summary_table(results: list[Result], is_race: bool) -> Table:
     reference = RANDOM if is_race else baseline_name(scores)
     rows: Table = []
     for budget in scores.budgets:
+        by_class = class_table(main, classes, budget) if has_uneven_classes(main) else None
         for name in scores.names:
             if (ours := scores.at(name, budget)) is None:
                 continue
@@ -108,6 +130,9 @@ def summary_table(results: list[Result], is_race: bool) -> Table:
                 "95% interval ±": round(100 * ours.reach, 1) if ours.seeds > 1 else None,
             }
             row |= {"Balanced": _percent(balanced.at(name, budget))}
+            if by_class is not None:
+                lowest = weakest(classes, by_class.get(name, []))
+                row["Weakest class"] = lowest and f"{lowest[1]}: {percent(lowest[0])}"
             row |= {"Labels only": _percent(alone.at(name, budget))} if is_race else {}
             row |= {"Validation": _percent(validation.at(name, budget))} if validation.names else {}
             row |= {f"Against {reference}": _judged(gain), "Seconds": timing and round(timing.mean, 1)}

@@ -12,12 +12,13 @@ from sslcore.methods import find_pretext
 from sslcore.networks.encoders import save_encoder
 from sslcore.progress import Progress, silent
 from sslcore.training.architecture import Architecture
+from sslcore.training.provenance import code_key
 from sslcore.training.recipe import Recipe
 from sslcore.training.trainer import Trainer
 
 
 class Pretraining:
-    """It is given no label. The encoder is cached by the pool's content and by all that shapes it."""
+    """It is given no label. The encoder is cached by the pool's content, the settings and the code."""
 
     def __init__(self, recipe: Recipe, data: Dataset, cache: Path) -> None:
         backbone = recipe.architecture.backbone
@@ -31,7 +32,7 @@ class Pretraining:
             steps=recipe.pretrain_steps,
         )
         self._data, self._cache = data, cache
-        key = digest([data.digests[row] for row in data.pool], replace(self.recipe, device=""))
+        key = digest([data.digests[row] for row in data.pool], replace(self.recipe, device=""), code_key(self.recipe))
         self.file = cache / "encoders" / f"{key}.safetensors"
 
     def trainer(self, progress: Progress = silent) -> Trainer:

@@ -5,19 +5,23 @@ import json
 import logging
 import secrets
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from datetime import datetime
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from sslcore.data.checks import Checks
 from sslcore.data.dataset import UNLABELLED
+from sslcore.diagnostics import quality
 from sslcore.diagnostics.review import Outcome
 from sslcore.errors import UserError
-from sslcore.files import staged, undamaged
+from sslcore.files import known_fields, staged, undamaged
+from sslcore.networks.backbones import Backbone
 from sslcore.training.recipe import Recipe, Settings
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.ownership import is_owned
@@ -58,10 +62,28 @@ class Reading:
     class_coverage: list[float | None]
     class_precision: list[float | None]
     class_counts: list[int]
+    baseline_class_accuracy: list[float | None] = field(default_factory=list)
+    test_groups: int | None = None  # if groups, not images, are scored
+
+    @property
+    def balanced_accuracy(self) -> float | None:
+        return quality.balanced_accuracy(self.class_accuracy)
+
+    @property
+    def baseline_balanced_accuracy(self) -> float | None:
+        return quality.balanced_accuracy(self.baseline_class_accuracy)
 
     @property
     def moment(self) -> str:
         return f"step {self.step:,}" if self.step >= 0 else f"pretraining, {-self.step:,} steps to go"
+
+
+class BaselineScore(NamedTuple):
+    """One reading of another run, which serves as this one's baseline."""
+
+    progress: float
+    accuracy: float | None
+    class_accuracy: Sequence[float | None] = ()
 
 
 class Pool(NamedTuple):
@@ -101,7 +123,12 @@ class Run:
     realism: dict[str, Any] = field(default_factory=dict)
     pretrain_seconds: float = 0.0
     in_study: bool = False
-    shared_baseline: list[tuple[float, float | None]] | None = None  # (progress, accuracy) of another run
+    shared_baseline: list[BaselineScore] | None = None
+    pending_reveals: list[int] = field(default_factory=list)  # pool rows that the model has yet to be given
+    has_uneven_test_set: bool = False
+    revision: int | None = None  # of the labels that it read
+    fingerprint: str | None = None  # of those labels and their images
+    code: str | None = None  # a hash of the code that it began with
 
     @property
     def id(self) -> str:
@@ -135,6 +162,26 @@ class Run:
     def baseline_accuracy(self) -> float | None:
         return self.history[-1].baseline_accuracy if self.has_model else None
 
+    @property
+    def balanced_accuracy(self) -> float | None:
+        return self.history[-1].balanced_accuracy if self.has_model else None
+
+    @property
+    def baseline_balanced_accuracy(self) -> float | None:
+        return self.history[-1].baseline_balanced_accuracy if self.has_model else None
+
+    @cached_property
+    def has_uneven_classes(self) -> bool:
+        """If so, balanced accuracy and the weakest class belong beside accuracy."""
+        with contextlib.suppress(UserError, OSError):  # a damaged pool must not break a list of runs
+            return self.has_uneven_test_set or quality.has_uneven_classes(self.pool().truth)
+        return False
+
+    @property
+    def revealed_rows(self) -> list[int]:
+        """The pool images whose labels were asked for on the way, whether or not the model has them yet."""
+        return [row for _, rows in self.reveals for row in rows] + self.pending_reveals
+
     def summary(self) -> dict[str, Any]:
         return {
             "run": self.id,
@@ -148,6 +195,8 @@ class Run:
             "seed": self.recipe.seed,
             "accuracy": self.accuracy,
             "baseline_accuracy": self.baseline_accuracy,
+            "balanced_accuracy": self.balanced_accuracy,
+            "baseline_balanced_accuracy": self.baseline_balanced_accuracy,
             "test_size": self.history[-1].test_size if self.has_model else 0,
             "train_seconds": round(self.train_seconds, 3),
         }
@@ -155,6 +204,23 @@ class Run:
     def settings(self) -> Settings:
         """Settings that give this run again, on the best device here and with every label."""
         return replace(self.recipe.settings(), source=self.source_domain)
+
+    def untrained(self, folder: Path) -> Self:
+        """The same request in another folder, with nothing of what training added."""
+        return replace(
+            self,
+            folder=folder,
+            status=Status.QUEUED,
+            error=None,
+            train_seconds=0.0,
+            pretrain_seconds=0.0,
+            reveals=[],
+            pending_reveals=[],
+            history=[],
+            alerts=[],
+            in_study=False,
+            shared_baseline=None,
+        )
 
     def require_model(self) -> None:
         if not self.has_model:
@@ -230,12 +296,21 @@ class Run:
             if Status(record["status"]).is_active and not is_owned(folder):
                 record = json.loads((folder / "run.json").read_text())
                 record["status"] = Status.INTERRUPTED if Status(record["status"]).is_active else record["status"]
-        record["status"] = Status(record["status"])
-        record["recipe"] = Recipe.from_json(record["recipe"])
-        if record["recipe"].pretrain:  # the workspace may have moved
-            record["recipe"] = record["recipe"].with_weights(folder / "encoder.safetensors")
-        record["history"] = [Reading(**reading) for reading in record["history"]]
-        return cls(folder, **record)
+            run = cls(**known_fields(cls, record, folder=folder))
+            run.status, run.recipe = Status(run.status), _read_recipe(run.recipe)
+            run.realism = known_fields(Checks, run.realism)
+            run.history = [Reading(**known_fields(Reading, reading)) for reading in run.history]
+            if run.shared_baseline:
+                run.shared_baseline = [BaselineScore(*each[:3]) for each in run.shared_baseline]
+        if run.recipe.pretrain:  # the workspace may have moved
+            run.recipe = run.recipe.with_weights(run.encoder_file)
+        return run
+
+
+def _read_recipe(stored: Any) -> Recipe:
+    architecture = stored["architecture"]
+    backbone = architecture["backbone"] and known_fields(Backbone, architecture["backbone"])
+    return Recipe.from_json(known_fields(Recipe, stored, architecture=architecture | {"backbone": backbone}))
 
 
 def glimpse_name(step: int) -> str:
@@ -264,7 +339,7 @@ def saved_runs(workspace: Workspace, load: Callable[[Path], Run] = Run.load, mos
     for name in run_ids(workspace)[:most]:
         try:
             runs.append(load(workspace.runs / name))
-        except (UserError, FileNotFoundError) as error:
+        except (UserError, OSError) as error:
             log.debug("Skipped run %s: %s", name, error)
     return runs
 

@@ -1,0 +1,20 @@
+"""A saved run under the class names of today."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from sslcore.api.opening import project_of
+from sslcore.errors import UserError
+from sslcore.runs.setup import classes_today
+from sslcore.workspace.history import Action
+from sslcore.workspace.run import Run
+
+
+def with_classes_today(run: Run) -> Run:
+    """A copy to predict or export with, not to save. A model outlives its data, and then keeps its own names."""
+    with run.workspace.database() as database:  # reading the data can be slow, and is seldom needed
+        was_any_renamed = database.execute("SELECT 1 FROM event WHERE action = ?", (Action.RENAME_CLASS,)).fetchone()
+    if was_any_renamed:
+        with suppress(UserError, OSError):
+            return replace(run, classes=classes_today(run, project_of(run)))
+    return run
