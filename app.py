@@ -18,7 +18,7 @@ PAGES = (
 def main() -> None:
     st.set_page_config(page_title="sslcore", page_icon=server.STATIC / "icon.svg", layout="wide")
     page = st.navigation([st.Page(file, title=title, icon=icon) for file, title, icon in PAGES], position="top")
-    with server.dressed_page():
+    with server.dressed_page(page.title):
         page.run()
 
 

@@ -1,29 +1,62 @@
-"""Changing labels from a widget: saved first, then confirmed, and open to undo."""
-
-from collections.abc import Callable
+"""Changes to the labels, from whichever tab or process: undoing them, and keeping a page in step with them."""
 
 import streamlit as st
 
+from sslcore.ui.notices import action, notify
 from sslcore.ui.text import mistakes_shown, plain
+from sslcore.workspace.catalogue import Catalogue
 from sslcore.workspace.project import Project
 
-
-def change(project: Project, confirmation: str, write: Callable[[], str]) -> None:
-    """`write` makes the change and returns its batch."""
-    with mistakes_shown(as_toast=True):
-        batch = write()
-        _made(project).append(batch)
-        st.toast(plain(confirmation), icon=":material/check:")
+POLL_SECONDS = 1.0
 
 
-def undo_button(project: Project, key: str) -> None:
+def follow_changes(project: Project) -> None:
+    """Draw the page again when the project changes."""
+    _watch(project, _stamp(project))
+
+
+@st.fragment(run_every=2 * POLL_SECONDS)
+@mistakes_shown()
+def _watch(project: Project, stamp: object) -> None:
+    if _stamp(project) != stamp:
+        st.rerun()
+
+
+def _stamp(project: Project) -> object:
+    entry = Catalogue(project.workspace).get(project.id)
+    return entry and (entry.name, entry.source, entry.sample, project.revision)
+
+
+def step_back(project: Project, batch: str | None = None, request: str | None = None) -> str:
+    undone = project.undo(batch, request=request)
+    return f"Undid {undone}." if undone else "There is nothing to undo."
+
+
+def step_forward(project: Project, batch: str | None = None, request: str | None = None) -> str:
+    redone = project.redo(batch, request=request)
+    return f"Redid {redone}." if redone else "There is nothing to redo."
+
+
+@st.fragment(run_every=POLL_SECONDS)
+@mistakes_shown()
+def undo_buttons(project: Project) -> None:
     def undo() -> None:
-        with mistakes_shown(as_toast=True):
-            project.undo(_made(project)[-1])
-            _made(project).pop()
+        with action():
+            notify(step_back(project), "undo")
+            st.session_state.undid_at = project.revision
 
-    st.button("Undo", key=f"undo-{key}", icon=":material/undo:", on_click=undo, disabled=not _made(project))
+    def redo() -> None:
+        with action():
+            notify(step_forward(project), "redo")
 
-
-def _made(project: Project) -> list[str]:
-    return st.session_state.setdefault(f"changes-{project.source}", [])
+    done, undone = project.annotations().timeline
+    with st.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
+        for label, move, changes in (("Undo", undo, done), ("Redo", redo, undone)):
+            st.button(
+                label,
+                key=label.lower(),
+                icon=f":material/{label.lower()}:",
+                on_click=move,
+                disabled=not changes,
+                help=plain(f"{label} {changes[-1].describe()}" if changes else f"There is nothing to {label.lower()}"),
+            )

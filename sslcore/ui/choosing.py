@@ -1,8 +1,7 @@
 """The choice of data, which every page shares."""
 
 import time
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import streamlit as st
@@ -10,81 +9,99 @@ from streamlit.delta_generator import DeltaGenerator
 
 from sslcore.data.builtin import BUILT_IN
 from sslcore.data.sources import locate
-from sslcore.ui import address
+from sslcore.errors import UserError
+from sslcore.ui import view_state
 from sslcore.ui.library import library
-from sslcore.ui.text import mistakes_shown
+from sslcore.ui.lookalikes import ask_about
+from sslcore.ui.notices import action
+from sslcore.ui.text import mistakes_shown, plain
+from sslcore.workspace.identity import UnclearOrigin
 from sslcore.workspace.project import Project
-
-FIRST_DATA = "digits"
 
 
 def chosen_source() -> str:
-    if "source" not in st.session_state:
-        recent = library().recent()
-        st.session_state.source = recent[0] if recent else FIRST_DATA
-        if linked := address.recall("data"):
-            choose_source(linked)
-    return st.session_state.source
+    source = library().catalogue.follow(view_state.get("data") or library().last_source)
+    view_state.put("data", source)
+    return source
 
 
 def choose_source(typed: str) -> None:
-    with mistakes_shown(as_toast=True):
-        st.session_state.source = locate(typed)
-        st.session_state.pop("checked_source", None)
+    """From a callback."""
+    with action():
+        known = typed in (entry.source for entry in library().catalogue.entries())
+        view_state.put_data(typed if known else locate(typed))
+        read_again()
+
+
+def read_again() -> None:
+    st.session_state.pop("opened", None)
 
 
 def data_bar(part_will_do: bool = False) -> tuple[DeltaGenerator, Project | None]:
     """The bar at the top of a page, which the page may add to, and the data chosen in it."""
     bar = st.container(horizontal=True, vertical_alignment="bottom")
+    with st.container():
+        project = chosen_project(part_will_do=part_will_do)
     with bar:
         _data_select()
-    address.publish("data", chosen_source())
-    with st.container():
-        return bar, chosen_project(part_will_do=part_will_do)
+    return bar, project
 
 
 def _data_select() -> None:
-    source = st.session_state.data_select = chosen_source()
-    options = list(
-        dict.fromkeys([*(each for each in (source, *library().recent()) if each not in BUILT_IN), *BUILT_IN])
-    )
-    names = Counter(Path(each).name for each in options)
+    source, entries = chosen_source(), library().catalogue.entries()
+    names = {entry.source: entry.name for entry in sorted(entries, key=lambda entry: entry.name.casefold())}
+    own = [each for each in dict.fromkeys([*names, source]) if each not in BUILT_IN]
 
     def describe(option: str) -> str:
-        if option in BUILT_IN:
-            return option + " (download)" * BUILT_IN[option].needs_network
-        return Path(option).name if names[Path(option).name] == 1 else option
+        if option in names:
+            return names[option]
+        if option not in BUILT_IN:
+            return option if Path(option).name in names.values() else Path(option).name
+        if BUILT_IN[option].needs_network:
+            return f"{option} (download)"
+        return f"{option} (built in)" if option in names.values() else option
 
+    options = [*own, *BUILT_IN]
+    key = view_state.key_for("data", source, list(map(describe, options)))
     st.selectbox(
         "Data",
         options,
-        key="data_select",
+        options.index(source),
+        key=key,
         format_func=describe,
         accept_new_options=True,
-        on_change=lambda: choose_source(st.session_state.data_select or source),
-        help="Choose a built-in set, or type the path of a folder, zip or .npz. The Data page takes uploads.",
+        on_change=lambda: choose_source(st.session_state[key] or source),
+        help="Choose a project or a built-in set, or type the path of a folder, zip or .npz. "
+        "The Data page takes uploads.",
         width=220,
     )
 
 
-def saved_select(name: str, options: Mapping[str, str]) -> None:
-    """Chooses among saved things, described by id. The choice is `st.session_state[name]`."""
-    # A fresh widget for each choice and wording: a refresh on its way would report the last value as a change.
-    key = f"{name}-select-{st.session_state[name]}-{options[st.session_state[name]]}"
-    st.selectbox(
-        name.capitalize(),
-        list(options),
-        list(options).index(st.session_state[name]),
-        key=key,
-        label_visibility="collapsed",
-        format_func=options.__getitem__,
-        on_change=lambda: st.session_state.update({name: st.session_state[key]}),
-    )
+def saved_select(noun: str, options: Mapping[str, str], shown: str, choose: Callable[[str], None]) -> None:
+    """Chooses among saved things, described by id."""
+    key = view_state.key_for(noun, shown, dict(options))
+
+    def changed() -> None:
+        with action():
+            choose(st.session_state[key])
+
+    index, describe = list(options).index(shown), options.__getitem__
+    st.selectbox(noun.capitalize(), options, index, describe, key, on_change=changed, label_visibility="collapsed")
+
+
+def say_missing(noun: str, name: str, forget: Callable[[], None]) -> None:
+    st.warning(plain(f"This project has no {noun} “{name}”. It may have been deleted."), icon=":material/link_off:")
+    st.button("Go on without it", on_click=forget)
 
 
 def chosen_project(recheck: bool = False, part_will_do: bool = False) -> Project | None:
     """Opens the chosen data, showing progress, or the reason why it cannot be opened."""
     source, project, shown_at = chosen_source(), None, time.monotonic()
+    opened_source, opened_id = st.session_state.get("opened", (None, None))
+    if opened_source == source and not library().catalogue.get(opened_id):
+        st.warning("This project has been deleted.", icon=":material/delete:")
+        st.button("Start it afresh", on_click=read_again)
+        return None
     bar = st.empty()
 
     def progress(activity: str, done: int, total: int) -> None:
@@ -94,9 +111,23 @@ def chosen_project(recheck: bool = False, part_will_do: bool = False) -> Project
             shown_at = time.monotonic()
 
     with mistakes_shown():
-        recheck = recheck or st.session_state.get("checked_source") != source
-        project = library().project(source, progress, recheck, part_will_do)
-        st.session_state.checked_source = source
-        library().remember(source)
+        try:
+            project = library().project(_located(source), progress, recheck or opened_source != source, part_will_do)
+        except UnclearOrigin as unclear:
+            ask_about(_located(source), unclear.lookalike)
+        if project and (opened_source, opened_id) != (project.source, project.id):
+            view_state.put("data", project.source)
+            st.session_state.opened = project.source, project.id
+            library().note_opened(project)
     bar.empty()
     return project
+
+
+def _located(source: str) -> str:
+    for entry in library().catalogue.entries():
+        if entry.source == source and entry.is_away:
+            raise UserError(
+                f"The data of “{entry.name}” is not at {source}. Its labels are safe. "
+                "Put it back and reload, or open it from where it is now."
+            )
+    return source if source in BUILT_IN else locate(source)

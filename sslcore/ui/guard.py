@@ -22,12 +22,36 @@ def middleware() -> list[Middleware]:
     require_protection(address)
     if os.environ.get(ROOTS):
         os.environ[ROOTS] += f"{os.pathsep}{Workspace().uploads}"
-    guards = [Middleware(Password, password=os.environ[PASSWORD])] if os.environ.get(PASSWORD) else []
+    guards = [Middleware(SameOrigin, others=st.get_option("server.corsAllowedOrigins"))]
+    if os.environ.get(PASSWORD):
+        guards.append(Middleware(Password, password=os.environ[PASSWORD]))
     if address in LOOPBACK:  # refusing other Host names stops a web page from getting here by DNS rebinding
         guards.append(
             Middleware(TrustedHostMiddleware, allowed_hosts=["localhost", "127.0.0.1", "[::1]"], www_redirect=False)
         )
     return guards
+
+
+class SameOrigin:
+    """Refuses requests from other sites' pages, before Streamlit asks a web service whether they might be ours."""
+
+    def __init__(self, app: ASGIApp, others: list[str]) -> None:
+        self._app, self._others = app, others
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = Headers() if scope["type"] == "lifespan" else Headers(scope=scope)
+        origin = headers.get("origin")
+        if origin is None or origin in self._others or origin.partition("://")[2] == headers.get("host"):
+            await self._app(scope, receive, send)
+        else:
+            await _refuse(PlainTextResponse("This dashboard answers only its own pages.", 403), scope, receive, send)
+
+
+async def _refuse(response: PlainTextResponse, scope: Scope, receive: Receive, send: Send) -> None:
+    if scope["type"] == "websocket":
+        await send({"type": "websocket.close", "code": 1008})
+    else:
+        await response(scope, receive, send)
 
 
 class Password:
@@ -39,11 +63,9 @@ class Password:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan" or scope["path"] == HEALTH or self._knows(Headers(scope=scope)):
             await self._app(scope, receive, send)
-        elif scope["type"] == "websocket":
-            await send({"type": "websocket.close", "code": 1008})
         else:
             challenge = {"WWW-Authenticate": 'Basic realm="sslcore", charset="UTF-8"'}
-            await PlainTextResponse("This dashboard needs its password.", 401, challenge)(scope, receive, send)
+            await _refuse(PlainTextResponse("This dashboard needs its password.", 401, challenge), scope, receive, send)
 
     def _knows(self, headers: Headers) -> bool:
         try:

@@ -1,33 +1,31 @@
-"""What the server holds for all tabs at once: the workspace, open data, the worker and annotation models."""
+"""What the server holds for all tabs at once: the workspace, open data, the scheduler and annotation models."""
 
-import contextlib
-import json
 import math
 import os
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from sslcore.data import sources
-from sslcore.data.access import may_read
-from sslcore.data.builtin import BUILT_IN
 from sslcore.data.cache import digest
 from sslcore.data.dataset import Dataset
-from sslcore.files import staged
+from sslcore.errors import UserError
 from sslcore.geometry.umap_process import UMAP
-from sslcore.progress import Progress
+from sslcore.progress import Progress, silent
 from sslcore.runs.annotator import Annotator
 from sslcore.runs.remainder import Remainder
-from sslcore.studies.worker import Worker
+from sslcore.scheduler import Scheduler
 from sslcore.ui.server import THUMBNAIL
+from sslcore.workspace.catalogue import Catalogue
 from sslcore.workspace.home import Workspace
+from sslcore.workspace.identity import Relation
 from sslcore.workspace.project import Project
 
-MOST_RECENT = 12
+FIRST_DATA = "digits"
 SECONDS_FOR_A_PART = 1.5
 
 
@@ -59,6 +57,7 @@ class Held:
     fingerprint: str
     annotator: Annotator  # idle until a page refreshes it
     remainder: Remainder | None = None
+    drafts: dict[str, Any] = field(default_factory=dict)  # unsaved grids by strategy, which outlive a reload
 
     @property
     def project(self) -> Project:
@@ -68,32 +67,61 @@ class Held:
 class Library:
     def __init__(self) -> None:
         self.workspace = Workspace()
-        self.worker = Worker()
+        self.catalogue = Catalogue(self.workspace)
+        self.scheduler = Scheduler()
         self.albums: dict[str, Album] = {}
         self._held: dict[str, Held] = {}
         self._opening: dict[str, threading.Lock] = {}
-        self._recent_file = self.workspace.home / "recent.json"
-        if asked := os.environ.get("SSLCORE_APP_DATA"):
-            self.remember(asked)
+        self._asked_for = os.environ.get("SSLCORE_APP_DATA")
         UMAP.is_ready()
 
-    def project(self, source: str, progress: Progress, recheck: bool = False, part_will_do: bool = False) -> Project:
-        """With `recheck`, data that changed on disk is read again."""
+    @property
+    def last_source(self) -> str:
+        """What a tab opens if its URL does not say."""
+        return self._asked_for or next((each.source for each in self.catalogue.entries() if each.opened), FIRST_DATA)
+
+    def note_opened(self, project: Project) -> None:
+        self.catalogue.note_opened(project.id)
+        self._asked_for = None
+
+    def project(
+        self,
+        source: str,
+        progress: Progress,
+        recheck: bool = False,
+        part_will_do: bool = False,
+        relation: Relation | None = None,
+    ) -> Project:
+        """With `recheck`, data that changed on disk is read again. `relation` is `identify`'s."""
         with self._opening.setdefault(source, threading.Lock()):
             held = self._held.get(source)
             if held and held.remainder and held.remainder.whole:
                 held = self._held[source] = Held(held.fingerprint, held.remainder.whole)
             fingerprint = sources.fingerprint(source) if held is None or recheck else held.fingerprint
-            if held is None or held.fingerprint != fingerprint or (held.project.raw.unread and not part_will_do):
-                if held and held.remainder:
-                    held.remainder.stop()
-                    held.remainder = None
-                seconds = SECONDS_FOR_A_PART if part_will_do else math.inf
-                project = Project(self.workspace, source, progress=progress, seconds=seconds)
-                if held:
-                    held.annotator.is_retired = True
-                self._held[source] = Held(fingerprint, Annotator(project))
-            return self._held[source].project
+            if held and held.fingerprint == fingerprint and (part_will_do or not held.project.raw.unread):
+                entry = self.catalogue.get(held.project.id)
+                if entry and entry.source == source:
+                    return held.project
+            if held and held.remainder:
+                held.remainder.stop()
+                held.remainder = None
+            seconds = SECONDS_FOR_A_PART if part_will_do else math.inf
+            project = Project(self.workspace, source, progress=progress, seconds=seconds, relation=relation)
+            if held:
+                held.annotator.is_retired = True
+            self._held[source] = Held(fingerprint, Annotator(project))
+            return project
+
+    def project_with(self, project_id: str, paths: list[str]) -> Project | None:
+        """A project by its id, read far enough to know of these images. None if it was deleted."""
+        if not (entry := self.catalogue.get(project_id)):
+            return None
+        project = self.project(entry.source, silent, part_will_do=True)
+        if not project.rows.keys() >= set(paths):
+            project = self.project(entry.source, silent)
+        if project.id != project_id:
+            raise UserError(f"The images of “{entry.name}” are not at {entry.source}.")
+        return project
 
     def held(self, project: Project) -> Held:
         return self._held[project.source]
@@ -107,18 +135,6 @@ class Library:
         album = _album(data, None if is_whole else tuple(zip(digests.tolist(), paths.tolist(), strict=True)))  # type: ignore[union-attr]
         self.albums[album.key] = album
         return album
-
-    def recent(self) -> list[str]:
-        remembered = []
-        with contextlib.suppress(OSError, ValueError):  # it is only a convenience
-            remembered = json.loads(self._recent_file.read_text())
-        return [each for each in remembered if each in BUILT_IN or (may_read(Path(each)) and Path(each).exists())]
-
-    def remember(self, source: str) -> None:
-        recent = self.recent()
-        if recent[:1] != [source]:
-            with contextlib.suppress(OSError), staged(self._recent_file) as partial:
-                partial.write_text(json.dumps(list(dict.fromkeys([source, *recent]))[:MOST_RECENT]))
 
 
 @lru_cache(maxsize=16)

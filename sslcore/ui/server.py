@@ -6,16 +6,20 @@ import os
 import threading
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from functools import cache
 from importlib import import_module, resources
 from pathlib import Path
 
 import streamlit as st
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import FileResponse, Response
+from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Route
 
-from sslcore.errors import UserError
+from sslcore.errors import UserError, plain_words
 from sslcore.imports import OPTIMISERS, slow_import
+from sslcore.ui import notices, view_state
+from sslcore.ui.text import mistakes_shown
 
 STATIC = Path(__file__).with_name("static")
 THUMBNAIL, PREVIEW, FULL = 256, 1024, 8192  # the longest side, in pixels
@@ -62,22 +66,54 @@ async def lifespan(app: object) -> AsyncIterator[None]:
     _loading.start()
     yield
     _usable.wait()
-    import_module("sslcore.ui.library").library().worker.close()
+    import_module("sslcore.ui.library").library().scheduler.close()
     gc.unfreeze()  # or extension modules report what was frozen as leaked
 
 
 @contextmanager
-def dressed_page() -> Iterator[None]:
+def dressed_page(title: str) -> Iterator[None]:
     """A damaged file or a full disk, met anywhere on the page, is one message rather than a traceback."""
     st.logo(str(STATIC / "logo.svg"))
-    st.html(STATIC / "page.css")
+    st.html(_style_and_script(), unsafe_allow_javascript=True)
+    view_state.load()
+    if st.session_state.get("page") != title:
+        st.session_state.page, st.session_state.visit = title, {}  # what a page keeps until the person leaves it
+        notices.close_dialog()
     if _loading.is_alive() and not _usable.is_set():
         with st.spinner("Starting PyTorch"):
             _painted.set()
             _usable.wait()
-    with import_module("sslcore.ui.text").mistakes_shown():
+    with mistakes_shown():
         yield
+    notices.show_waiting()
     _page_shown.set()
+
+
+@cache
+def _style_and_script() -> str:
+    """As an element of the page: Streamlit keeps a bare style sheet among its toasts, where one can replace it."""
+    style = (STATIC / "page.css").read_text(encoding="utf-8")
+    return f'<span id="ssl-page"></span><style>{style}</style><script type="module" src="/sslcore/page.js"></script>'
+
+
+def _page_script(request: Request) -> Response:
+    return FileResponse(STATIC / "page.js", media_type="text/javascript", headers={"Cache-Control": "no-cache"})
+
+
+async def _keys(request: Request) -> Response:
+    """Label keys come this way, as only the answer to a request tells a browser for sure that they are stored."""
+
+    def store(actions: list[dict[str, str]]) -> object:
+        _painted.set()
+        _usable.wait()
+        return import_module("sslcore.ui.annotate.keys").store(request.path_params["project"], actions)
+
+    try:
+        return JSONResponse(await run_in_threadpool(store, await request.json()))
+    except (UserError, OSError) as error:
+        return JSONResponse({"error": plain_words(error)}, 503)
+    except (ValueError, KeyError, TypeError):
+        return JSONResponse({"error": "The server did not understand them."}, 400)
 
 
 def _plotly(request: Request) -> Response:
@@ -103,4 +139,9 @@ def _image(request: Request) -> Response:
     return Response(content.getvalue(), media_type=f"image/{kind}", headers={"Cache-Control": "private, max-age=86400"})
 
 
-ROUTES = [Route("/sslcore/plotly.js", _plotly), Route("/sslcore/image/{album}/{side:int}/{row:int}", _image)]
+ROUTES = [
+    Route("/sslcore/plotly.js", _plotly),
+    Route("/sslcore/page.js", _page_script),
+    Route("/sslcore/image/{album}/{side:int}/{row:int}", _image),
+    Route("/sslcore/keys/{project}", _keys, methods=["POST"]),
+]

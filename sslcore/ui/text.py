@@ -30,9 +30,17 @@ def show_activity(activity: Activity, suffix: str = "") -> None:
     st.progress(min(activity.done / max(activity.total, 1), 1.0), " · ".join(filter(None, [*words, suffix])))
 
 
+def show_changed_settings(changed: dict[str, object]) -> None:
+    """Settings sit in a closed menu, and none may act unseen."""
+    if changed:
+        shown = {name: ", ".join(value) if isinstance(value, list) else value for name, value in changed.items()}
+        listed = " · ".join(f"{name.replace('_', ' ')} {value}" for name, value in shown.items())
+        st.caption(plain(f"Settings: {listed}"))
+
+
 @contextmanager
-def mistakes_shown(as_toast: bool = False) -> Iterator[None]:
+def mistakes_shown() -> Iterator[None]:
     try:
         yield
     except (UserError, OSError) as error:
-        (st.toast if as_toast else st.error)(plain(plain_words(error)), icon=":material/error:")
+        st.error(plain(plain_words(error)), icon=":material/error:")

@@ -4,6 +4,7 @@ import sqlite3
 import time
 import uuid
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from sslcore.data.access import may_read
@@ -38,7 +39,7 @@ class ProjectEntry:
 
     @property
     def is_upload(self) -> bool:
-        return Path(self.source).parent.parent == self.workspace.uploads
+        return self.workspace.holds_upload(self.source)
 
     @property
     def is_away(self) -> bool:
@@ -48,11 +49,16 @@ class ProjectEntry:
         """Those given in sslcore. Folder names and array labels are part of the data."""
         return sum(event.action == Action.LABEL for event in self.history.timeline().marks())
 
+    @cached_property
     def places(self) -> set[str]:
         """Where its data is, and has been."""
         with self.workspace.database() as database:
             rows = database.execute("SELECT source FROM location WHERE project = ?", (self.id,))
             return {self.source, *(source for (source,) in rows)}
+
+    def owns(self, project: str | None, source: str) -> bool:
+        """Whether a run or study is this project's. One that names no project goes by where its data was."""
+        return project == self.id if project else source in self.places
 
 
 class Catalogue:
@@ -73,7 +79,7 @@ class Catalogue:
         """Where data that was at `source` is now."""
         if not Path(source).is_absolute() or Path(source).exists():
             return source
-        return next((entry.source for entry in self.entries() if source in entry.places()), source)
+        return next((entry.source for entry in self.entries() if source in entry.places), source)
 
     def add(self, source: str, sample: str, copy_of: ProjectEntry | None = None) -> str:
         project = uuid.uuid4().hex

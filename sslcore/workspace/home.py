@@ -34,6 +34,9 @@ class Workspace:
             if version < FORMAT_VERSION:
                 upgrade(database, self.home)
 
+    def holds_upload(self, source: str) -> bool:
+        return Path(source).parent.parent == self.uploads
+
     @contextmanager
     def database(self) -> Iterator[sqlite3.Connection]:
         """What is written inside the block is on disk when it ends, all of it or none."""

@@ -104,7 +104,7 @@ def _lookalike(entries: list[ProjectEntry], source: str, data: Dataset) -> Looka
     for entry in entries:
         marks = entry.history.timeline().marks()
         # Beside the original, the same images under other paths have been sorted for another purpose.
-        is_away = entry.is_away or source in entry.places()
+        is_away = entry.is_away or source in entry.places
         shared = sum(each.digest in digests if is_away else (each.path, each.digest) in files for each in marks)
         if _is_enough(shared, len(marks), len(data)):
             found.append(Lookalike(entry, shared))

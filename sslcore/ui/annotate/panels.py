@@ -7,9 +7,10 @@ from sslcore.diagnostics.quality import wilson_interval
 from sslcore.figures import charts
 from sslcore.runs.annotator import State, compared_with
 from sslcore.runs.assessment import Score
-from sslcore.ui.changes import change, undo_button
 from sslcore.ui.gallery import class_legend
+from sslcore.ui.notices import action, notify
 from sslcore.ui.plot import plot
+from sslcore.ui.scores import balance
 from sslcore.ui.text import plain
 from sslcore.wording import counted, percent, resting_on
 from sslcore.workspace.project import Project
@@ -21,13 +22,19 @@ def class_counts(project: Project) -> None:
 
 def class_editor(project: Project) -> None:
     def add() -> None:
-        names = [name for name in st.session_state.new_classes.split(",") if name.strip()]
-        change(project, "Classes added.", lambda: project.add_classes(names))
+        with action():
+            before = len(project.data.classes)
+            if typed := [name for name in st.session_state.new_classes.split(",") if name.strip()]:
+                project.add_classes(typed)
+                added = project.data.classes[before:]
+                notify(f"Added {', '.join(added)}." if added else "Those classes are there already.")
 
     def rename() -> None:
-        old, new = st.session_state.old_class, st.session_state.new_name
-        verb = "Merged" if new.strip() in project.data.classes else "Renamed"
-        change(project, f"{verb}: {old} is now {new}.", lambda: project.rename_class(old, new))
+        with action():
+            old, before = st.session_state.old_class, len(project.data.classes)
+            project.rename_class(old, st.session_state.new_name)
+            new = project.annotations().timeline.done[-1].events[0].target
+            notify(f"{'Merged' if len(project.data.classes) < before else 'Renamed'}: {old} is now {new}.")
 
     with st.form("add-classes", clear_on_submit=True, border=False, width=340):
         st.text_input("New classes", key="new_classes", placeholder="cat, dog, rabbit")
@@ -37,7 +44,6 @@ def class_editor(project: Project) -> None:
             st.selectbox("Rename or merge", project.data.classes, key="old_class")
             st.text_input("New name", key="new_name", placeholder="An existing name merges the two")
             st.form_submit_button("Rename", on_click=rename)
-    undo_button(project, "classes")
 
 
 def quality(state: State, backbone: str | None) -> None:
@@ -56,6 +62,9 @@ def quality(state: State, backbone: str | None) -> None:
     with st.container(horizontal=True):
         st.metric("Accuracy", percent(score.accuracy, 0))
         st.metric("Labels only", percent(score.baseline_accuracy, 0), help="A logistic probe on the same features.")
+    if score.has_uneven_classes:
+        classes = state.annotations.data.classes
+        st.caption(plain(balance(classes, score.class_accuracy, score.baseline_class_accuracy)))
     kind = "test" if state.annotations.has_own_test_set else "spot-checked"
     st.caption(
         f"Between {low:.0%} and {high:.0%} (95% interval), from {counted(score.test_size, f'{kind} image')}."

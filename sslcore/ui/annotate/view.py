@@ -5,11 +5,15 @@ import streamlit as st
 from sslcore.active import STRATEGIES
 from sslcore.runs.annotator import Annotator, State
 from sslcore.runs.remainder import Remainder
+from sslcore.ui import view_state
 from sslcore.ui.annotate import panels
-from sslcore.ui.annotate.bulk import grid, lasso
+from sslcore.ui.annotate.grid import grid
+from sslcore.ui.annotate.lasso import lasso
 from sslcore.ui.annotate.keyboard import keyboard
 from sslcore.ui.annotate.queue import still_open
-from sslcore.ui.exporting import annotation_model_download, label_export, label_import
+from sslcore.ui.changes import follow_changes, undo_buttons
+from sslcore.ui.exporting import annotation_model_download, label_export
+from sslcore.ui.importing import label_import
 from sslcore.ui.library import Held, library
 from sslcore.ui.text import mistakes_shown, plain, show_activity
 
@@ -19,49 +23,58 @@ KEYBOARD, GRID, MAP, SPOT_CHECK = "Keyboard", "Grid", "Map", "Spot-check"
 
 def annotate_bar(annotator: Annotator) -> str:
     """Returns the chosen way of labelling."""
-    project, names = annotator.project, list(STRATEGIES)
+    project = annotator.project
     ways = [MAP] if project.raw.is_vectors else [KEYBOARD, GRID, MAP]
     if not (project.raw.is_vectors or project.raw.unread or project.annotations().has_own_test_set):
         ways.append(SPOT_CHECK)
-    st.session_state.strategy = annotator.strategy
-    st.selectbox(
-        "Pick by",
-        names,
-        key="strategy",
-        width=170,
-        on_change=lambda: setattr(annotator, "strategy", st.session_state.strategy),
-        help="\n".join(f"- **{name}**: {each.description}" for name, each in STRATEGIES.items()),
-    )
-    way = st.segmented_control("Label by", ways, default=ways[0], required=True, size="large", key=f"way-{len(ways)}")
-    with st.popover("Classes", icon=":material/label:", key="classes-menu", on_change="rerun"):
+    _strategy_select(annotator)
+    way = view_state.segmented_control("Label by", ways, "way", ways[0], size="large")
+    with st.popover("Classes", key="classes-menu", on_change="rerun"):
         panels.class_editor(project)
-    if project.raw.unread:  # a file would be matched with, or hold, only some of the images
-        return way
-    with st.popover("Import", icon=":material/upload:"):
-        label_import(project)
-    with (
-        st.popover("Export", icon=":material/download:", key="export-menu", on_change="rerun"),
-        st.container(width=400),
-    ):
-        label_export(annotator)
-        annotation_model_download(annotator)
+    if not project.raw.unread:  # a file would be matched with, or hold, only some of the images
+        with st.popover("Import", key="import-menu", on_change="rerun"), st.container(width=520):
+            label_import(project)
+        with st.popover("Export", key="export-menu", on_change="rerun"), st.container(width=400):
+            label_export(annotator)
+            annotation_model_download(annotator)
+    undo_buttons(project)
     return way
+
+
+def _strategy_select(annotator: Annotator) -> None:
+    """A project has one queue, so a choice made in one tab shows in the others."""
+    names, default = list(STRATEGIES), next(iter(STRATEGIES))
+    wanted = view_state.chosen("strategy", names, default)
+    is_first = "strategy" not in st.session_state.visit
+    if view_state.get("strategy") if is_first else wanted != st.session_state.visit["strategy"]:
+        annotator.strategy = wanted
+    st.session_state.visit["strategy"] = annotator.strategy
+    view_state.put("strategy", None if annotator.strategy == default else annotator.strategy)
+    about = "\n".join(f"- **{name}**: {each.description}" for name, each in STRATEGIES.items())
+    view_state.selectbox("Pick by", names, "strategy", default, width=140, help=about)
 
 
 def labelling(annotator: Annotator, way: str) -> None:
     now = annotator.project.annotations()
     if still_open(now).any() or now.labelled_in_order:
-        _live(annotator, way)
+        _live(annotator, way, _outline(annotator))
     else:
+        follow_changes(annotator.project)
         st.info("Every image here has a label already, so there is nothing to annotate.", icon=":material/info:")
         st.page_link("pages/data.py", label="Open a folder of your own", icon=":material/photo_library:")
 
 
+def _outline(annotator: Annotator) -> object:
+    """What the bar shows, which a key or another tab can change."""
+    entry = library().catalogue.get(annotator.project.id)
+    return entry and (entry.name, annotator.strategy, annotator.project.data.classes)
+
+
 @st.fragment(run_every=POLL_SECONDS)
 @mistakes_shown()
-def _live(annotator: Annotator, way: str) -> None:
+def _live(annotator: Annotator, way: str, outline: object) -> None:
     held = library().held(annotator.project)
-    if held.annotator is not annotator:
+    if held.annotator is not annotator or _outline(annotator) != outline:
         st.rerun()
     annotator.refresh()
     state = annotator.state

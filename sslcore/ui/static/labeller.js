@@ -1,8 +1,12 @@
 // Keyboard labelling. The queue advances here, at once, so keys can outrun the server: each action names its
-// image, and is sent again until the server reports it saved.
+// image, and waits in the page's outbox until it is stored.
+
+const { outbox } = await import(`${location.origin}/sslcore/page.js`);
 
 const VISIBLE = 4; // the current image and those shown after it, which the server may not reorder
 const KEYS = [..."1234567890"];
+const SHORTCUTS = { enter: "accept", s: "skip", x: "exclude", z: "undo", backspace: "undo", y: "redo", n: "name", f: "image" };
+const items = new Map(); // by action, to bring an image back when that is undone
 
 function make(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -10,41 +14,61 @@ function make(tag, properties, ...children) {
   return element;
 }
 
-function act(state, kind, label) {
-  const item = state.line.shift();
-  if (!item) return;
+// This tab's actions that the server's last picture does not have yet.
+function inFlight({ project, revision }) {
+  const actions = [...outbox.stored.filter((action) => action.revision > revision), ...outbox.unsaved];
+  return actions.filter((action) => action.project === project);
+}
+
+// The project's history as it will be once those have arrived, and whether each of their images is then open.
+function expected(data) {
+  let [done, undone] = [data.done, data.undone];
+  const [isOpen, classes] = [new Map(), [...data.classes]];
+  for (const action of inFlight(data)) {
+    const id = action.batch ?? action.id;
+    const change = { id, item: items.get(id) };
+    const without = (changes) => changes.filter((each) => each.id !== id);
+    if (action.kind === "undo") [done, undone] = [without(done), [...without(undone), change]];
+    else [done, undone] = [[...without(done), change], action.kind === "redo" ? without(undone) : []];
+    if (action.path) isOpen.set(action.path, action.kind === "undo");
+    const name = action.label?.toLowerCase();
+    if (name && !classes.some((each) => each.name.toLowerCase() === name)) classes.push({ name: action.label });
+  }
+  return { done, undone, isOpen, classes };
+}
+
+function send(state, action, item) {
   const id = crypto.getRandomValues(new Uint32Array(4)).join("-");
-  state.done.set(item.path, id);
-  state.past.push({ item, id });
-  if (label && !state.classes.some((each) => each.name === label)) state.classes.push({ name: label });
-  send(state, { id, kind, path: item.path, label });
+  items.set(action.batch ?? id, item);
+  outbox.send({ id, project: state.data.project, source: state.data.source, path: item?.path, ...action });
 }
 
-function undo(state) {
-  const last = state.past.pop();
-  if (!last) return;
-  state.done.delete(last.item.path);
-  state.line.unshift(last.item);
-  send(state, { id: `undo-${last.id}`, kind: "undo", batch: last.id });
+function act(state, kind, label) {
+  if (state.line.length) send(state, { kind, label }, state.line[0]);
 }
 
-function send(state, action) {
-  state.unsaved.push(action);
-  state.post("actions", [...state.unsaved]);
+function step(state, kind) {
+  const change = expected(state.data)[kind === "undo" ? "done" : "undone"].at(-1);
+  if (!change) return;
+  if (kind === "undo" && change.item) state.line.unshift(change.item);
+  send(state, { kind, batch: change.id }, change.item);
+}
+
+function update(state, data = state.data) {
+  const { isOpen, classes } = expected(data);
+  const openRows = atob(data.open);
+  const isOpenThere = (item) => item.album !== data.album || openRows.charCodeAt(item.row >> 3) & (128 >> (item.row & 7));
+  const returned = state.data && data.returned !== state.data.returned && data.returned && data.undone.at(-1)?.item;
+  const kept = state.data?.queueName === data.queueName ? [returned, ...state.line].filter(Boolean) : [];
+  const offered = (line) => line.filter((item) => isOpen.get(item.path) ?? isOpenThere(item));
+  const line = new Map([...offered(kept).slice(0, VISIBLE), ...offered(data.queue)].map((item) => [item.path, item]));
+  Object.assign(state, { data, classes, line: [...line.values()] });
   render(state);
 }
 
-function merge(state, data) {
-  const offered = new Map(data.queue.map((item) => [item.path, item]));
-  state.unsaved = state.unsaved.filter((action) => !data.saved.includes(action.id));
-  if (!state.unsaved.length) {
-    state.classes = data.classes;
-    for (const path of state.done.keys()) if (!offered.has(path)) state.done.delete(path);
-  }
-  const pinned = state.data?.queueName === data.queueName ? state.line.slice(0, VISIBLE) : [];
-  const line = new Map([...pinned, ...data.queue].map((item) => [item.path, item]));
-  state.line = [...line.values()].filter((item) => !state.done.has(item.path));
-  state.data = data;
+function status(data) {
+  if (outbox.trouble) return `${outbox.unsaved.length} not saved yet.`;
+  return inFlight(data).length ? "Saving…" : data.status;
 }
 
 function render(state) {
@@ -56,6 +80,7 @@ function render(state) {
     if (part(name).dataset.shown !== signature) part(name).replaceChildren(...children());
     part(name).dataset.shown = signature;
   };
+  const guess = state.classes.find((each) => each.name === item?.guess)?.name;
   part("image").hidden = !item;
   part("empty").hidden = Boolean(item);
   part("empty").textContent = state.data.emptyText;
@@ -63,27 +88,38 @@ function render(state) {
   state.preloaded = next.slice(0, VISIBLE).map((each) => make("img", { src: each.preview }));
   part("path").textContent = item?.path ?? "";
   part("reason").textContent = item?.reason ?? "";
-  part("status").textContent = state.unsaved.length ? "Saving…" : state.data.status;
+  part("status").textContent = status(state.data);
+  part("said").textContent = outbox.stored.at(-1)?.revision >= state.data.revision ? outbox.said : "";
   const [coming, nearest] = [next.slice(0, VISIBLE - 1), item?.nearest ?? []];
   show("next", coming.map((each) => each.path), () => coming.map(thumbnail));
   show("nearest", nearest, () => nearest.map(thumbnail));
   part("nearest").parentElement.hidden = !nearest.length;
   show("names", state.classes, () => state.classes.map((each) => make("option", { value: each.name })));
-  show("choices", [state.classes, item?.guess], () => state.classes.map(({ name, colour }, index) => make(
+  show("choices", [state.classes, guess], () => state.classes.map(({ name, colour }, index) => make(
     "button",
-    { className: name === item?.guess ? "ssl-guess" : "", style: `--class:${colour}`, onclick: () => act(state, "label", name) },
+    { className: name === guess ? "ssl-guess" : "", style: `--class:${colour}`, onclick: () => act(state, "label", name) },
     make("kbd", {}, KEYS[index] ?? ""), make("span", {}, name),
   )));
-  part("accept").hidden = !item?.guess;
+  part("accept").hidden = !guess;
+}
+
+// With a menu or a dialog open, a person who types means to type there, even before clicking its field.
+function isTyping(event) {
+  const menu = document.querySelector("[data-testid=stPopoverBody], [role=dialog], [role=listbox]");
+  const field = event.target.closest("input, textarea, select");
+  if (menu && !field && event.key.length === 1) menu.querySelector("input[type=text]")?.focus();
+  return Boolean(menu || field);
 }
 
 function wire(state) {
   const part = (name) => state.root.querySelector(`[data-part=${name}]`);
+  const options = { signal: state.leaving.signal };
   const commands = {
-    accept: () => state.line[0]?.guess && act(state, "label", state.line[0].guess),
+    accept: () => part("accept").hidden || act(state, "label", state.line[0].guess),
     skip: () => act(state, "skip"),
     exclude: () => act(state, "exclude"),
-    undo: () => undo(state),
+    undo: () => step(state, "undo"),
+    redo: () => step(state, "redo"),
     name: () => part("name").focus(),
     image: () => {
       if (!state.line[0]) return;
@@ -91,7 +127,6 @@ function wire(state) {
       part("full").showModal();
     },
   };
-  const shortcuts = { Enter: "accept", s: "skip", x: "exclude", z: "undo", Backspace: "undo", n: "name", f: "image" };
   for (const [name, command] of Object.entries(commands)) part(name).onclick = command;
   part("full").onclick = () => part("full").close();
   part("name").onkeydown = (event) => {
@@ -102,32 +137,34 @@ function wire(state) {
     event.target.blur();
   };
   document.addEventListener("keydown", (event) => {
-    const isTyping = event.target.closest("input, textarea, select, [role=dialog], [role=listbox]");
-    if (isTyping || event.repeat || event.altKey || ((event.ctrlKey || event.metaKey) && event.key !== "z")) return;
-    if (event.key === "Enter" && event.target.matches(":is(button, a, summary):focus-visible") && state.tabbed) return;
-    state.tabbed = event.key === "Tab";
-    const digit = event.code.match(/^Digit(\d)$/)?.[1] ?? event.key; // by position: some layouts need Shift for digits
+    const key = event.key?.toLowerCase();
+    const isChord = event.ctrlKey || event.metaKey;
+    if (!key || event.repeat || event.altKey || (isChord && !"yz".includes(key)) || isTyping(event)) return;
+    if (key === "enter" && event.target.matches(":is(button, a, summary):focus-visible") && state.tabbed) return;
+    state.tabbed = key === "tab";
+    const digit = event.code.match(/^Digit(\d)$/)?.[1] ?? key; // by position: some layouts need Shift for digits
     const chosen = state.classes[KEYS.indexOf(digit)];
-    const command = commands[shortcuts[event.key] ?? shortcuts[event.key.toLowerCase()]];
-    if (!chosen && !command) return;
+    const command = commands[isChord && event.shiftKey ? "redo" : SHORTCUTS[key]];
+    if (!chosen && !command) {
+      if (/^\p{L}$/u.test(key)) commands.name(); // the start of a name, whose other letters must not act
+      return;
+    }
     event.preventDefault();
     const wasOpen = part("full").open;
     part("full").close();
     if (chosen) act(state, "label", chosen.name);
     else if (!(wasOpen && command === commands.image)) command();
-  }, { signal: state.leaving.signal });
-  window.addEventListener("beforeunload", (event) => state.unsaved.length && event.preventDefault(), { signal: state.leaving.signal });
+  }, options);
+  window.addEventListener("sslcore-outbox", () => update(state), options);
 }
 
-export default function ({ data, parentElement, setStateValue }) {
+export default function ({ data, parentElement }) {
   const root = parentElement.querySelector(".ssl-labeller");
   if (!root.state) {
-    root.state = { root, line: [], past: [], unsaved: [], done: new Map(), leaving: new AbortController() };
+    root.state = { root, line: [], leaving: new AbortController() };
     wire(root.state);
   }
-  root.state.post = setStateValue;
-  merge(root.state, data);
-  render(root.state);
+  update(root.state, data);
   return () => {
     root.state.leaving.abort();
     delete root.state;

@@ -1,0 +1,79 @@
+// What every page needs in the browser: one effect for each gesture, and an outbox for label keys.
+
+// A double click is one click, except where people click quickly on purpose.
+const QUICK = "[data-testid=stNumberInput], [data-testid=stPagination], [data-testid=stDataFrame], .ssl-plot, .st-key-presenter";
+window.addEventListener("click", (event) => {
+  if (event.detail < 2 || event.target.closest(QUICK)) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, { capture: true });
+
+// Streamlit makes a history entry of every change to the URL. Back should take back one gesture.
+let hasGesture = false;
+for (const name of ["pointerdown", "keydown"]) window.addEventListener(name, () => (hasGesture = true), { capture: true });
+window.addEventListener("popstate", () => (hasGesture = false));
+const pushState = history.pushState.bind(history);
+history.pushState = (state, title, url) => {
+  const isNewEntry = hasGesture || new URL(url, location.href).pathname !== location.pathname;
+  hasGesture = false;
+  (isNewEntry ? pushState : history.replaceState.bind(history))(state, title, url);
+};
+
+// A list that was chosen from lets go of the keys.
+window.addEventListener("keydown", (event) => event.key === "Enter" && releaseList(event.target), { capture: true });
+window.addEventListener("pointerup", (event) => event.target.closest("[role=option]") && releaseList(document.activeElement), { capture: true });
+function releaseList(field) {
+  if (field.closest("[data-testid=stSelectbox]") && field.ariaExpanded === "true") setTimeout(() => field.blur(), 50);
+}
+
+// Keys stay here, also through a reload, until the server has said that they are stored.
+const RETRY_MILLISECONDS = 1000;
+const outbox = {
+  unsaved: JSON.parse(sessionStorage.sslcoreUnsaved ?? "[]"),
+  stored: [], // each with the revision of the labels that has it
+  trouble: "",
+  said: "",
+  send(action) {
+    outbox.unsaved.push(action);
+    outbox.said = "";
+    announce();
+    flush();
+  },
+};
+const banner = Object.assign(document.createElement("p"), { className: "ssl-banner", role: "alert", hidden: true });
+banner.onclick = () => (banner.hidden = !outbox.trouble);
+document.body.append(banner);
+
+function announce(refused = []) {
+  sessionStorage.sslcoreUnsaved = JSON.stringify(outbox.unsaved);
+  const count = outbox.unsaved.length;
+  const waiting = `${count} ${count === 1 ? "key is" : "keys are"} not saved yet. ${outbox.trouble} Keep this tab open: it keeps trying.`;
+  banner.textContent = outbox.trouble ? waiting : refused.length ? `Not saved: ${refused.join(" ")}` : "";
+  banner.hidden = !banner.textContent;
+  window.dispatchEvent(new Event("sslcore-outbox"));
+}
+
+let isSending = false;
+async function flush() {
+  if (isSending || !outbox.unsaved.length) return;
+  isSending = true;
+  const { project } = outbox.unsaved[0];
+  const actions = outbox.unsaved.filter((action) => action.project === project);
+  const request = { method: "POST", body: JSON.stringify(actions), signal: AbortSignal.timeout(20_000) };
+  const answer = await fetch(`${location.origin}/sslcore/keys/${project}`, request)
+    .then((response) => response.json())
+    .catch(() => ({ error: "The server cannot be reached." }));
+  outbox.trouble = answer.error ?? "";
+  if (!answer.error) {
+    outbox.unsaved = outbox.unsaved.filter((action) => !actions.includes(action));
+    outbox.stored = [...outbox.stored, ...actions.map((action) => ({ ...action, revision: answer.revision }))].slice(-500);
+    outbox.said = answer.said;
+  }
+  announce(answer.refused);
+  setTimeout(() => ((isSending = false), flush()), answer.error ? RETRY_MILLISECONDS : 0);
+}
+
+window.addEventListener("beforeunload", (event) => outbox.unsaved.length && event.preventDefault());
+flush();
+
+export { outbox };
