@@ -39,4 +39,4 @@ def test_a_workspace_of_format_1_opens_whole(home):
     assert (run.status, run.budget, run.accuracy) == ("finished", 4, 1)
     assert len(Frame.load(run.frame_file(run.history[-1].step)).rows) == len(run.outcome().labels) == 1000
     guesses = [each.label for each in sslcore.predict(run, "moons")][:1000]
-    assert guesses == [run.classes[label] for label in run.outcome().predictions]
+    assert guesses == [("0", "lower")[label] for label in run.outcome().predictions]  # "1" was renamed after the run

@@ -18,6 +18,7 @@ from sslcore.networks import devices, features, inputs
 from sslcore.networks.features import embed
 from sslcore.runs.annotator import Annotator
 from sslcore.runs.job import Job
+from sslcore.runs.onnx_process import write_onnx
 from sslcore.scheduler import Scheduler
 from sslcore.training.recipe import Settings
 from sslcore.workspace import run as run_module
@@ -206,7 +207,11 @@ def test_fine_tuning_on_a_cpu_moves_only_the_last_blocks(photos, tiny_backbone):
 @pytest.mark.parametrize(
     "method, mode", [("poisson", "frozen"), ("poisson", "scratch"), ("fixmatch", "scratch"), ("fixmatch", "finetune")]
 )
-def test_the_exported_model_predicts_the_same_without_sslcore(photos, tiny_backbone, tmp_path, method, mode):
+def test_the_exported_model_predicts_the_same_without_sslcore(
+    photos, tiny_backbone, tmp_path, monkeypatch, method, mode
+):
+    if mode != "frozen":  # starting a process takes seconds, and once shows that it works
+        monkeypatch.setattr("sslcore.runs.export._write_onnx", write_onnx)
     run = sslcore.train(photos, method=method, mode=mode, budget=6, steps=5, **tiny_backbone)
     sslcore.export_model(run, tmp_path / "model")
     session = onnxruntime.InferenceSession(tmp_path / "model/model.onnx")
