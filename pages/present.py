@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from sslcore.ui import view_state
 from sslcore.ui.choosing import chosen_project
 from sslcore.ui.present.stage import present_run
 from sslcore.ui.present.story import tell_story
@@ -10,9 +11,7 @@ STORY, RUN = "The story", "My run"
 
 with st.container(key="presenter"):
     stage = st.container()
-shown = st.pills(
-    "Show", (STORY, RUN), default=STORY, required=True, key="show", bind="query-params", label_visibility="collapsed"
-)
+shown = view_state.segmented_control("Show", (STORY, RUN), "show", STORY, label_visibility="collapsed")
 with stage:
     if shown == STORY:
         tell_story()

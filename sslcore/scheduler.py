@@ -44,7 +44,7 @@ class Scheduler:
     def start(self, project: Project, settings: Settings, realism: Realism | None = None) -> Job:
         """A new run, or the queued or running one with the same data, labels and settings."""
         project, realism = project.snapshot(), realism or Realism()
-        request = project.source, fingerprint(project, settings.source), settings, realism
+        request = project.id, fingerprint(project, settings.source), settings, realism
         return self._once(request, lambda: Job.new(project, settings, realism=realism))
 
     def again(self, project: Project, run: Run, rows: Iterable[int]) -> Job:
@@ -99,6 +99,11 @@ class Scheduler:
         first, *others = line[: line.index(task)]
         parts = [_describe(first), *(counted(count, noun) for noun, count in Counter(map(_noun, others)).items())]
         return " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
+
+    def is_working_on(self, project: str) -> bool:
+        with self._changed:
+            owners = [job.run.project for job in self.jobs.values()]
+            return project in (*owners, *(study.project.id for study in self.studies.values()))
 
     def close(self) -> None:
         with self._changed:

@@ -29,6 +29,11 @@ def weakest_class(classes: Sequence[str], class_accuracy: Sequence[float | None]
     return f"The weakest class is “{name}”, with {percent(share)} of its test images right."
 
 
+def stepped(step: str, change: str | None) -> str:
+    """What came of an "undo" or a "redo"."""
+    return f"{'Undid' if step == 'undo' else 'Redid'} {change}." if change else f"There is nothing to {step}."
+
+
 def resting_on(backbone: str | None) -> str:
     """What every result owns up to, if it applies."""
     return f"These figures rest on the pretrained backbone {backbone}." if backbone else ""

@@ -7,6 +7,7 @@ from sslcore.data.dataset import UNLABELLED
 from sslcore.data.splits import copies_across_split
 from sslcore.progress import Progress, silent
 from sslcore.workspace import storage as disk
+from sslcore.workspace.catalogue import Catalogue
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.project import Project
 from sslcore.workspace.run import Run, find_run, saved_runs
@@ -66,4 +67,7 @@ def delete(*names: str, workspace: Home = None) -> None:
 
 
 def project_of(run: Run, progress: Progress = silent) -> Project:
-    return Project(run.workspace, run.source, run.folder_classes, run.label_file, progress)
+    catalogue = Catalogue(run.workspace)
+    entry = catalogue.get(run.project) if run.project else None
+    source = entry.source if entry else catalogue.follow(run.source)
+    return Project(run.workspace, source, run.folder_classes, run.label_file, progress)

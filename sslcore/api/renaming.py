@@ -6,15 +6,16 @@ from dataclasses import replace
 from sslcore.api.opening import project_of
 from sslcore.errors import UserError
 from sslcore.runs.setup import classes_today
+from sslcore.workspace.catalogue import Catalogue
 from sslcore.workspace.history import Action
 from sslcore.workspace.run import Run
 
 
 def with_classes_today(run: Run) -> Run:
     """A copy to predict or export with, not to save. A model outlives its data, and then keeps its own names."""
-    with run.workspace.database() as database:  # reading the data can be slow, and is seldom needed
-        was_any_renamed = database.execute("SELECT 1 FROM event WHERE action = ?", (Action.RENAME_CLASS,)).fetchone()
-    if was_any_renamed:
+    # Reading the data can be slow, and is seldom needed.
+    owners = (entry for entry in Catalogue(run.workspace).entries() if entry.owns(run.project, run.source))
+    if any(entry.history.has_seen(Action.RENAME_CLASS) for entry in owners):
         with suppress(UserError, OSError):
             return replace(run, classes=classes_today(run, project_of(run)))
     return run

@@ -140,6 +140,9 @@ def data_argument(command: Command) -> Command:
 def warn_of_problems(project: "Project") -> None:
     from sslcore.data.splits import copies_across_split
 
+    if original := project.copied_from:
+        progress.close()
+        click.echo(f"This starts from a copy of the labels of “{original.name}”, which stays as it is.", err=True)
     warn("skipped", project.raw.skipped)
     warn("not used from the label file", project.file_labels.problems if project.file_labels else [])
     warn("in both the test and the training set", copies_across_split(project.data))

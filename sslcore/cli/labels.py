@@ -8,6 +8,7 @@ import click
 import sslcore
 from sslcore.cli import common
 from sslcore.cli.common import common_options, data_argument, feature_options, given, progress, show, table
+from sslcore.wording import stepped
 
 if TYPE_CHECKING:
     from sslcore.workspace.project import Project
@@ -47,7 +48,7 @@ def pick(project: "Project", as_json: bool, format: str | None, out: Path | None
 
 @click.group()
 def labels() -> None:
-    """Import and export labels."""
+    """Import and export labels, and undo changes to them."""
 
 
 @labels.command("import")
@@ -59,19 +60,44 @@ def labels() -> None:
     help="Only labels that came with the data are held out for scoring. "
     "Default: came with it, if they are its first and cover half of it.",
 )
+@click.option("--dry-run", is_flag=True, help="Show what would be added, changed and ignored, and store nothing.")
 @common_options
-def import_labels(project: "Project", file: str, came_with_data: bool | None, as_json: bool) -> None:
+def import_labels(project: "Project", file: str, came_with_data: bool | None, dry_run: bool, as_json: bool) -> None:
     """Store the labels in FILE: CSV, TSV, xlsx, JSON Lines, or an export of Label Studio, CVAT or sslcore."""
-    imported = project.import_labels(file, came_with_data)
-    found = imported.file
+    imported = project.preview_import(file, came_with_data)
+    found, paths = imported.file, project.raw.paths
+    replaced = [(paths[row], f"{old or 'none of these'} to {new}") for row, (old, new) in imported.replaced.items()]
+    common.warn("to change", replaced, most=50)
     common.warn("not imported", found.problems, most=50)
+    if not dry_run:
+        project.apply_import(imported)
     result = {
         "imported": len(found.labels),
         "changed": imported.changed,
+        "replaced": len(imported.replaced),
         "guesses_ignored": found.guesses_ignored,
         "problems": [each._asdict() for each in found.problems],
     }
-    show(as_json, result, imported.describe())
+    outcome = "Nothing was stored." if dry_run else "`sslcore labels undo` takes it back." if imported.changed else ""
+    show(as_json, result, f"{imported.describe()} {outcome}".strip())
+
+
+@labels.command()
+@data_argument
+@common_options
+def undo(project: "Project", as_json: bool) -> None:
+    """Take back the latest change to the labels of DATA, wherever it was made."""
+    undone = project.undo()
+    show(as_json, {"undone": undone}, stepped("undo", undone))
+
+
+@labels.command()
+@data_argument
+@common_options
+def redo(project: "Project", as_json: bool) -> None:
+    """Bring back what `undo` took."""
+    redone = project.redo()
+    show(as_json, {"redone": redone}, stepped("redo", redone))
 
 
 @labels.command("export")
@@ -88,4 +114,15 @@ def export_labels(project: "Project", out: Path, as_json: bool, **settings: Any)
     show(as_json, counts, f"Wrote {counts['human']:,} people's labels and {counts['model']:,} guesses to {out}.")
 
 
-COMMANDS = (inspect, pick, labels)
+@click.command()
+@common_options
+def projects(as_json: bool) -> None:
+    """List the projects, with the number of labels given in each."""
+    found = [
+        {"name": each.name, "data": each.source, "labels": each.count_labels()} for each in sslcore.list_projects()
+    ]
+    rows = [(each["name"], each["labels"], each["data"]) for each in found]
+    show(as_json, found, table([("name", "labels", "data"), *rows]) if rows else "There are no projects yet.")
+
+
+COMMANDS = (inspect, projects, pick, labels)

@@ -161,7 +161,7 @@ class Annotator:
         state = State(annotations, assessment, strategy, picks, waiting)
         if (last := self.state) and last.annotations.data.classes == annotations.data.classes:
             # The slower parts stay on show until their successors are ready.
-            state = replace(state, frame=last.frame, agreeing=last.agreeing, curve=last.curve, outcome=last.outcome)
+            state = replace(state, frame=last.frame, agreeing=last.agreeing, curve=last.curve)
         yield state
         yield (state := replace(state, frame=self._draw(assessment, picks)))
         if waiting:
@@ -175,7 +175,7 @@ class Annotator:
             yield state
         yield (state := replace(state, agreeing=_agreement(state, rivals)))
         if situation.model is None:
-            yield replace(state, curve=None, outcome=None)
+            yield replace(state, curve=None)
             return
         curve, flips = [assessment.score], np.zeros(len(passed), int)
         later = situation.model.probabilities.argmax(1)

@@ -94,6 +94,7 @@ class Job:
 
     @classmethod
     def _begin(cls, project: Project, run: Run, data: Dataset, pool: Pool) -> Self:
+        run.project = project.id
         run.code, run.has_uneven_test_set = code_key(run.recipe, RUN_CODE), has_uneven_classes(data.labels[data.test])
         if run.recipe.pretrain:
             run.recipe = run.recipe.with_weights(run.encoder_file)

@@ -98,7 +98,7 @@ def classes_today(run: Run, project: Project) -> list[str]:
 
 
 def _renames(project: Project, revision: int) -> list[Event]:
-    return [event for event in project.history.events(revision) if event.action == Action.RENAME_CLASS]
+    return [event for event in project.history.timeline(revision).events if event.action == Action.RENAME_CLASS]
 
 
 def _renamed(name: str, renames: list[Event]) -> str:

@@ -59,6 +59,7 @@ class Record:
     revision: int | None = None  # of the labels that it read
     fingerprint: str | None = None  # of those labels and their images
     test_size: int | None = None
+    project: str | None = None
 
     @property
     def id(self) -> str:

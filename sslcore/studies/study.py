@@ -119,7 +119,7 @@ class Study:
         request = request | {"budgets": self.budgets, "seeds": self.seeds} | changed(settings) | self.realism.changes()
         project, data = self.project, self.realism.apply(self.project.data, 0)
         line = command(self.kind, project.source, project.chosen_folder_classes, project.label_file, request)
-        file = project.workspace.studies / f"{self.kind}-{digest(cells, project.source)[:10]}.json"
+        file = project.workspace.studies / f"{self.kind}-{digest(cells, project.id)[:10]}.json"
         backbone = next(filter(None, (recipe.architecture.borrowed for recipe in recipes)), None)
         self.record = Record(
             file,
@@ -133,6 +133,7 @@ class Study:
             revision=project.revision,
             fingerprint=fingerprint(project, settings.source),
             test_size=len(data.test),
+            project=project.id,
         )
 
 

@@ -4,6 +4,7 @@ import streamlit as st
 
 from sslcore.ui.notices import action, notify
 from sslcore.ui.text import mistakes_shown, plain
+from sslcore.wording import stepped
 from sslcore.workspace.catalogue import Catalogue
 from sslcore.workspace.project import Project
 
@@ -27,27 +28,17 @@ def _stamp(project: Project) -> object:
     return entry and (entry.name, entry.source, entry.sample, project.revision)
 
 
-def step_back(project: Project, batch: str | None = None, request: str | None = None) -> str:
-    undone = project.undo(batch, request=request)
-    return f"Undid {undone}." if undone else "There is nothing to undo."
-
-
-def step_forward(project: Project, batch: str | None = None, request: str | None = None) -> str:
-    redone = project.redo(batch, request=request)
-    return f"Redid {redone}." if redone else "There is nothing to redo."
-
-
 @st.fragment(run_every=POLL_SECONDS)
 @mistakes_shown()
 def undo_buttons(project: Project) -> None:
     def undo() -> None:
         with action():
-            notify(step_back(project), "undo")
+            notify(stepped("undo", project.undo()), "undo")
             st.session_state.undid_at = project.revision
 
     def redo() -> None:
         with action():
-            notify(step_forward(project), "redo")
+            notify(stepped("redo", project.redo()), "redo")
 
     done, undone = project.annotations().timeline
     with st.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):

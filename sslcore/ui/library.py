@@ -20,7 +20,7 @@ from sslcore.runs.annotator import Annotator
 from sslcore.runs.remainder import Remainder
 from sslcore.scheduler import Scheduler
 from sslcore.ui.server import THUMBNAIL
-from sslcore.workspace.catalogue import Catalogue
+from sslcore.workspace.catalogue import Catalogue, ProjectEntry
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.identity import Relation
 from sslcore.workspace.project import Project
@@ -122,6 +122,13 @@ class Library:
         if project.id != project_id:
             raise UserError(f"The images of “{entry.name}” are not at {entry.source}.")
         return project
+
+    def forget(self, project: ProjectEntry) -> None:
+        """Of a deleted project. What is held for it goes when its place is opened again."""
+        if self._asked_for == project.source:
+            self._asked_for = None
+        if (held := self._held.get(project.source)) and held.project.id == project.id:
+            held.annotator.is_retired = True
 
     def held(self, project: Project) -> Held:
         return self._held[project.source]

@@ -7,6 +7,7 @@ from sslcore.methods import find_method
 from sslcore.progress import silent
 from sslcore.runs.maps import MAP_STRATEGIES
 from sslcore.studies.playground import METHODS, SCENES, SETS, Sandbox, View, labels_near, one_label_each
+from sslcore.ui import view_state
 from sslcore.ui.library import Album, library
 from sslcore.ui.plot import clear_selection, latest_selected, plot, selection
 from sslcore.ui.text import plain
@@ -16,25 +17,27 @@ from sslcore.workspace.project import Project
 
 POLL_SECONDS = 0.25
 HEIGHT = "clamp(340px, calc(100vh - 380px), 720px)"
+FIRST_SCENE, LABELLED = next(iter(SCENES)), "playground.labelled"
 KEYS = [f"playground-{slot}" for slot in range(len(MAP_STRATEGIES))]
 
 
 def playground() -> None:
-    name = st.segmented_control(
-        "Scene", SCENES, default=next(iter(SCENES)), required=True, key="scene", bind="query-params", size="large"
+    name = view_state.segmented_control(
+        "Scene", list(SCENES), "scene", FIRST_SCENE, resets=["playground"], size="large"
     )
     scene = SCENES[name]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        points = st.selectbox("Points", SETS, SETS.index(scene.data), key=f"points-{name}", width=140)
-        method = st.selectbox(
-            "Method", METHODS, METHODS.index(scene.method), title_of, key=f"learner-{name}", width=250
+        points = view_state.selectbox("Points", SETS, "playground.points", scene.data, resets=[LABELLED], width=140)
+        method = view_state.selectbox(
+            "Method", METHODS, "playground.method", scene.method, format_func=title_of, width=250
         )
-        project, labels_key = library().project(points, silent), f"labelled-{name}-{points}"
-        st.button("Reset labels", icon=":material/restart_alt:", on_click=st.session_state.pop, args=(labels_key, None))
+        project = library().project(points, silent)
+        st.button("Reset labels", icon=":material/restart_alt:", on_click=view_state.put, args=(LABELLED, None))
         is_as_set = (points, method) == (scene.data, scene.method)
         st.markdown(scene.words if is_as_set else f"It assumes: {find_method(method).card.assumption}", width="stretch")
     first = labels_near(project.raw, scene.near) if points == scene.data else one_label_each(project.raw)
-    labelled = st.session_state.setdefault(labels_key, first)
+    labelled = view_state.read(LABELLED, lambda texts: {int(each) for each in texts[0].split()}, first)
+    labelled &= set(range(len(project.raw.pool)))
     sandbox = st.session_state.get("sandbox")
     if sandbox is None or sandbox.request != (id(project.raw), method, labelled):
         before, sandbox = sandbox, Sandbox(project.raw, method, labelled)
@@ -54,12 +57,13 @@ def _boards(
     key = latest_selected(KEYS)
     if clicked := set(selection(key).rows):
         clear_selection(key)
-        labelled ^= clicked
+        view_state.put(LABELLED, " ".join(map(str, sorted(labelled ^ clicked))))
     if clicked or sandbox.thread.is_alive() != was_live:
         st.rerun()
     with st.container():
         if sandbox.error:
-            st.error(plain(sandbox.error), icon=":material/error:")
+            stale = " The picture is of the labels before." if sandbox.views else ""
+            st.error(plain(sandbox.error + stale), icon=":material/error:")
     if sandbox.views is None:
         st.skeleton(height=380)
         return

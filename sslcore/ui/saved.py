@@ -1,25 +1,25 @@
 """Saved runs as the pages read them. Files are parsed again only when they change."""
 
 import contextlib
+import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-import streamlit as st
-
 from sslcore.data.cache import file_stamp
 from sslcore.diagnostics.review import Outcome
 from sslcore.errors import UserError
-from sslcore.methods import find_method
-from sslcore.runs.setup import data_of
-from sslcore.ui import address
+from sslcore.methods import find_method, find_pretext
+from sslcore.runs.setup import classes_today, data_of
+from sslcore.ui import view_state
 from sslcore.ui.library import Album, library
 from sslcore.wording import counted, percent
 from sslcore.workspace.frames import Frame
 from sslcore.workspace.ownership import is_owned
 from sslcore.workspace.project import Project
-from sslcore.workspace.run import Pool, Run, saved_runs
+from sslcore.workspace.run import Pool, Run, Status, saved_runs
 
 T = TypeVar("T")
 
@@ -35,25 +35,49 @@ def _latest(folder: Path) -> Run:
 
 
 def runs_of(project: Project) -> list[Run]:
-    """Newest first. Runs from before the data was moved count too; a study's only if the tab is on one."""
-    if linked := address.recall("run"):
-        st.session_state.run = linked
-    places = {project.source, *project.history.earlier_sources()}
-    runs = (run for run in saved_runs(library().workspace, _latest) if run.source in places)
-    return [run for run in runs if not run.in_study or run.id == st.session_state.get("run")]
+    """Newest first. A study's count only if the tab is on one."""
+    entry, viewed = project.entry, view_state.get("run")
+    runs = (run for run in saved_runs(library().workspace, _latest) if entry.owns(run.project, run.source))
+    return [run for run in runs if not run.in_study or run.id == viewed]
+
+
+def view_run(run_id: str | None) -> None:
+    view_state.put("run", run_id, resets=["step", "model"])
+
+
+def as_named_today(run: Run, project: Project) -> Run:
+    """A copy to show, not to train with. Classes that were merged since keep their old names in brackets."""
+    if run.revision == (revision := project.revision):
+        return run
+    today = _classes_today(run.folder, project, revision)
+    names = {
+        old: new if old == new or today.count(new) == 1 else f"{new} (was {old})"
+        for old, new in zip(run.classes, today, strict=True)
+    }
+    alerts = [re.sub("“(.*?)”", lambda found: f"“{names.get(found[1], found[1])}”", each) for each in run.alerts]
+    return replace(run, classes=list(names.values()), alerts=alerts)
+
+
+@lru_cache(maxsize=4)
+def _classes_today(folder: Path, project: Project, revision: int) -> list[str]:
+    return classes_today(_latest(folder), project.snapshot(revision))
 
 
 def with_frames(run: Run, project: Project) -> None:
     """Have any frames drawn that a run lacks."""
     if run.has_model and ((last := load_frame(run, run.history[-1].step)) is None or last.layout.awaits_umap):
-        library().worker.complete_map(run, project.raw)
+        library().scheduler.complete_map(run, project.raw)
 
 
 def describe_run(run: Run) -> str:
-    ending = percent(run.accuracy) if run.accuracy is not None else run.status.value
-    ending = "in progress" if run.status.is_active else ending
-    when = f"{run.id[4:6]}-{run.id[6:8]} {run.id[9:11]}:{run.id[11:13]}:{run.id[13:15]}"
-    return f"{find_method(run.recipe.method).card.title} · {counted(run.budget, 'label')} · {ending} · {when}"
+    parts = [find_method(run.recipe.method).card.title, counted(run.budget, "label")]
+    if run.recipe.pretrain:
+        parts[0] += f" after {find_pretext(run.recipe.pretrain).card.title}"
+    if run.status != Status.FINISHED or run.accuracy is None:
+        parts.append("in progress" if run.status.is_active else run.status.value)
+    if run.accuracy is not None:
+        parts.append(percent(run.accuracy))
+    return " · ".join([*parts, f"{run.id[4:6]}-{run.id[6:8]} {run.id[9:11]}:{run.id[11:13]}:{run.id[13:15]}"])
 
 
 def load_frame(run: Run, step: int) -> Frame | None:
@@ -74,7 +98,12 @@ def pool_and_album(folder: Path, project: Project) -> tuple[Pool, Album]:
 
 
 def outcome_of(run: Run) -> Outcome:
-    return _outcome(run.folder, file_stamp(run.model_file))
+    return _outcome(run.folder, file_stamp(run.model_file), tuple(run.classes))
+
+
+@lru_cache(maxsize=2)
+def _outcome(folder: Path, stamp: str, classes: tuple[str, ...]) -> Outcome:
+    return replace(Run.load(folder), classes=list(classes)).outcome()
 
 
 def _by_stamp(read: Callable[[Path], T], most: int) -> Callable[[Path, Any], T]:
@@ -82,5 +111,4 @@ def _by_stamp(read: Callable[[Path], T], most: int) -> Callable[[Path, Any], T]:
 
 
 _run = _by_stamp(Run.load, 512)
-_outcome = _by_stamp(lambda folder: Run.load(folder).outcome(), 2)
 _frame = _by_stamp(Frame.load, 16)

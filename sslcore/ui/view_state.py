@@ -12,7 +12,18 @@ from sslcore.ui.notices import notify
 T = TypeVar("T")
 
 # The rest is about one data set, and goes when other data is chosen.
-FOR_ANY_DATA = ("colouring", "boundary", "graph", "picks", "review", "threshold", "show", "slide", "scene", "playground")
+FOR_ANY_DATA = (
+    "colouring",
+    "boundary",
+    "graph",
+    "picks",
+    "review",
+    "threshold",
+    "show",
+    "slide",
+    "scene",
+    "playground",
+)
 
 
 def load() -> None:
@@ -83,8 +94,7 @@ def key_for(name: str, value: object, version: object = None) -> str:
 
 def selectbox(label: str, options: Sequence[T], name: str, default: T, **others: Any) -> T:
     value = chosen(name, options, default)
-    index = None if value is None else options.index(value)
-    st.selectbox(label, options, index, **_bound(name, value, default, others, options))
+    st.selectbox(label, options, options.index(value), **_bound(name, value, default, others, options))
     return value
 
 
@@ -125,6 +135,12 @@ def optional_number(label: str, name: str, default: int | None, low: int, high: 
     st.session_state.setdefault(arguments["key"], value)  # only a box that has no default can be left empty
     st.number_input(label, low, high, None, **arguments)
     return value
+
+
+def pagination(pages: int, name: str) -> int:
+    page = chosen(name, range(1, pages + 1), 1)
+    st.pagination(pages, default=page, **_bound(name, page, 1, {"version": pages}))
+    return page
 
 
 def text_input(label: str, name: str, default: str = "", **others: Any) -> str:

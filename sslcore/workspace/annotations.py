@@ -94,7 +94,9 @@ def replay(own: Dataset, groups: Mapping[str, str], timeline: Timeline, revision
     orphans = len({event.digest for event, row in located if row is None and event.action == Action.LABEL})
     data = replace(own.relabelled(names, classes), roles=roles)
     in_order = [row for row in order if names[row] is not None]
-    return Annotations(data, units, skipped, excluded, dropped & excluded, spot_checked, in_order, orphans, timeline, revision)
+    return Annotations(
+        data, units, skipped, excluded, dropped & excluded, spot_checked, in_order, orphans, timeline, revision
+    )
 
 
 def _locator(data: Dataset) -> Callable[[Event], int | None]:

@@ -110,6 +110,12 @@ class History:
         done = [change for change in changes.values() if change.batch not in undone]
         return Timeline(done, [changes[batch] for batch in offered])
 
+    def has_seen(self, action: Action) -> bool:
+        """Whether it was ever done, even if undone since."""
+        with self._workspace.database() as database:
+            query = "SELECT 1 FROM event WHERE project = ? AND action = ?"
+            return bool(database.execute(query, (self._project, action)).fetchone())
+
     def start_of(self, batch: str) -> int:
         """The revision just before a batch."""
         with self._workspace.database() as database:
@@ -124,7 +130,9 @@ class History:
             if not database.execute("SELECT 1 FROM project WHERE id = ?", (project,)).fetchone():
                 raise UserError("This project has been deleted.")
             # The plus keeps SQLite on the index of batches.
-            if not database.execute("SELECT 1 FROM event WHERE batch = ? AND +project = ?", (batch, project)).fetchone():
+            if not database.execute(
+                "SELECT 1 FROM event WHERE batch = ? AND +project = ?", (batch, project)
+            ).fetchone():
                 database.executemany(
                     f"INSERT INTO event (project, {COLUMNS}) VALUES (?{', ?' * len(Event._fields)})",
                     ((project, *event._replace(batch=batch)) for event in events),

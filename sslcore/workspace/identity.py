@@ -32,7 +32,9 @@ class Lookalike(NamedTuple):
 
 class UnclearOrigin(UserError):
     def __init__(self, source: str, lookalike: Lookalike) -> None:
-        super().__init__(f"{source} looks like a moved or copied “{lookalike.project.name}”. Say which on the Data page.")
+        super().__init__(
+            f"{source} looks like a moved or copied “{lookalike.project.name}”. Say which on the Data page."
+        )
         self.lookalike = lookalike
 
 

@@ -100,7 +100,10 @@ class Project:
             own = self.raw if self._keeps_own_labels(timeline) else self.raw.relabelled([None] * len(self.raw))
             groups: dict[str, str] = {}
             if file := self.file_labels:
-                groups, spelling = {own.paths[row]: group for row, group in file.groups.items()}, ClassNames(own.classes)
+                groups, spelling = (
+                    {own.paths[row]: group for row, group in file.groups.items()},
+                    ClassNames(own.classes),
+                )
                 labels = {row: spelling(name) for row, name in file.labels.items()}
                 own = own.relabelled([labels.get(row, name) for row, name in enumerate(own.label_names())])
             self._annotations = latest = replay(own, groups, timeline, revision)

@@ -126,6 +126,7 @@ class Run:
     shared_baseline: list[BaselineScore] | None = None
     pending_reveals: list[int] = field(default_factory=list)  # pool rows that the model has yet to be given
     has_uneven_test_set: bool = False
+    project: str | None = None
     revision: int | None = None  # of the labels that it read
     fingerprint: str | None = None  # of those labels and their images
     code: str | None = None  # a hash of the code that it began with

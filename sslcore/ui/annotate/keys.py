@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from sslcore.ui.changes import step_back, step_forward
 from sslcore.ui.library import library
+from sslcore.wording import stepped
 from sslcore.workspace.annotations import SPOT_CHECK
 from sslcore.workspace.names import tidy
 
@@ -19,7 +19,8 @@ def store(project_id: str, actions: list[dict[str, str]]) -> dict[str, Any]:
     for action in actions:
         kind, said = action["kind"], ""
         if kind in ("undo", "redo"):
-            said = (step_back if kind == "undo" else step_forward)(project, action["batch"], action["id"])
+            step = project.undo if kind == "undo" else project.redo
+            said = stepped(kind, step(action["batch"], request=action["id"]))
         elif (path := action["path"]) not in project.rows:
             refused.append(f"{path} is no longer among the images.")
         elif kind == "label" and not tidy(action["label"]):

@@ -39,7 +39,12 @@ def lasso(project: Project, state: State) -> None:
         st.caption(describe_map(frame, len(state.annotations.data.pool)))
     with right:
         name = st.selectbox(
-            "Class", project.data.classes, None, key="lasso-class", accept_new_options=True, placeholder="Choose or type"
+            "Class",
+            project.data.classes,
+            None,
+            key="lasso-class",
+            accept_new_options=True,
+            placeholder="Choose or type",
         )
         st.button(
             f"Label {counted(len(selected()), 'image')}",

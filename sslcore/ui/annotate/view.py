@@ -8,8 +8,8 @@ from sslcore.runs.remainder import Remainder
 from sslcore.ui import view_state
 from sslcore.ui.annotate import panels
 from sslcore.ui.annotate.grid import grid
-from sslcore.ui.annotate.lasso import lasso
 from sslcore.ui.annotate.keyboard import keyboard
+from sslcore.ui.annotate.lasso import lasso
 from sslcore.ui.annotate.queue import still_open
 from sslcore.ui.changes import follow_changes, undo_buttons
 from sslcore.ui.exporting import annotation_model_download, label_export

@@ -1,7 +1,7 @@
 """The bar that plans a comparison or a race."""
 
 import os
-from dataclasses import fields
+from dataclasses import asdict, fields
 from typing import Any
 
 import streamlit as st
@@ -16,13 +16,15 @@ from sslcore.studies.comparison import Comparison
 from sslcore.studies.contenders import NO_PRETRAINING, TRANSFER
 from sslcore.studies.planning import plan_study
 from sslcore.studies.race import Race
-from sslcore.studies.records import RANDOM
+from sslcore.studies.records import RANDOM, Record, list_records
 from sslcore.studies.study import Study, known_labels
-from sslcore.training.recipe import DEFAULT_METHOD, default_mode
+from sslcore.training.recipe import DEFAULT_METHOD, Settings, default_mode
+from sslcore.ui import view_state
+from sslcore.ui.changes import follow_changes
 from sslcore.ui.choosing import data_bar
 from sslcore.ui.library import library
-from sslcore.ui.text import duration, mistakes_shown
-from sslcore.ui.train.controls import mode_input
+from sslcore.ui.text import duration, mistakes_shown, show_changed_settings
+from sslcore.ui.train.controls import LARGEST, automatic_input, mode_input
 from sslcore.wording import counted
 from sslcore.workspace.project import Project
 
@@ -30,57 +32,82 @@ KINDS = {Comparison.kind: "Methods", Race.kind: "Picking strategies"}
 CONTENDERS = [name for name in NAMES if name != BASELINE and not find_method(name).learns_from_bags]
 
 
-def control_bar() -> tuple[Project, str] | None:
-    """The data and the kind of study."""
+def control_bar() -> tuple[Project, str, dict[str, Record]] | None:
+    """The data, the kind of study, and the studies of that kind. The form starts as the one on show was set."""
     bar, project = data_bar()
     if not project:
         return None
     data = project.data
+    shown = _records(project).get(view_state.get("study") or "")
     with bar:
-        kind = st.segmented_control(
-            "Compare", KINDS, default=Comparison.kind, required=True, format_func=KINDS.__getitem__, key="kind",
-            bind="query-params", size="large",
-        )  # fmt: skip
-    scope = f"{kind}-{project.source}"
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        options = _entries(kind, data, scope)
-        budgets = st.text_input(
-            "Labels", _usual_budgets(kind, data), key=f"budgets-{scope}", width=170, persist_state="session"
+        kind = view_state.segmented_control(
+            "Compare",
+            list(KINDS),
+            "kind",
+            shown.kind if shown else Comparison.kind,
+            format_func=KINDS.get,
+            resets=["study", "maps", "view"],
+            size="large",
         )
-        seeds = st.number_input("Seeds", 1, 1000, 3, width=110, help="Each draws other labels.", key="seeds")
+    view_state.put("kind", None if kind == Comparison.kind else kind)
+    if not view_state.get("study") and (shown := next(iter(_records(project, kind).values()), None)):
+        view_state.put("study", shown.id)
+    request = shown.request if shown and shown.kind == kind else {}
+
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        options = _entries(kind, data, request)
+        usual = ", ".join(map(str, request["budgets"])) if request else _usual_budgets(kind, data)
+        budgets = view_state.text_input("Labels", "study.budgets", usual, width=170)
+        seeds = view_state.number(
+            "Seeds", "study.seeds", request.get("seeds", 3), 1, 1000, width=110, help="Each draws other labels."
+        )
         started = st.button("Start", type="primary", icon=":material/play_arrow:")
-        with st.popover("Settings", icon=":material/tune:"):
-            options |= _advanced(kind, data, scope)
+        with (menu := st.popover("Settings", icon=":material/tune:", key="study-menu", on_change="rerun")):
+            advanced = _advanced(kind, data, request, bool(menu.open))
     with st.container(), mistakes_shown():
-        study = plan_study(kind, project, parse_counts(budgets), seeds, **options)
+        usual_settings: dict[str, Any] = asdict(Settings()) | asdict(Realism()) | {"pretrain": []}
+        show_changed_settings({name: value for name, value in advanced.items() if value != usual_settings[name]})
+        follow_changes(project)
+        study = plan_study(kind, project, parse_counts(budgets), seeds, **options, **advanced)
         if started:
             start(study)
+            st.rerun()
         with bar:
-            _forecast(study)
-    return project, kind
+            _forecast(study, shown)
+    return project, kind, _records(project, kind)
 
 
 def start(study: Study) -> None:
     # A cluster can run any code here, so visitors to a shared server get only the one that its owner named.
     ray = os.environ.get("RAY_ADDRESS") if ROOTS in os.environ else st.session_state.get("ray", "").strip()
-    library().worker.conduct(study, ray or None)
-    st.session_state.study = study.record.id
+    library().scheduler.conduct(study, ray or None)
+    view_study(study.record.id)
 
 
-def _entries(kind: str, data: Dataset, scope: str) -> dict[str, Any]:
-    shared: dict[str, Any] = {"key": f"entries-{scope}", "persist_state": "session", "select_all": False}
+def view_study(name: str | None) -> None:
+    view_state.put("study", name, resets=["study", "maps"])
+
+
+def _records(project: Project, kind: str | None = None) -> dict[str, Record]:
+    entry, records = project.entry, list_records(library().workspace)
+    return {each.id: each for each in records if entry.owns(each.project, each.source) and kind in (None, each.kind)}
+
+
+def _entries(kind: str, data: Dataset, request: dict[str, Any]) -> dict[str, Any]:
     if kind == Race.kind:
         names = [name for name in STRATEGIES if name != RANDOM]
-        return {"strategies": st.multiselect("Strategies, against random", names, ["auto", "margin"], **shared)}
+        label, usual = "Strategies, against random", request.get("strategies", ["auto", "margin"])
+        return {"strategies": view_state.multiselect(label, names, "study.strategies", usual, select_all=False)}
     is_on_pixels = default_mode(data) == "scratch" and not data.is_vectors
-    chosen = st.multiselect(
+    chosen = view_state.multiselect(
         "Methods, against labels only",
-        CONTENDERS + [TRANSFER] * (not data.is_vectors),
-        ["fixmatch", "poisson"] if is_on_pixels else ["auto", "fixmatch", "mean-teacher"],
+        CONTENDERS if data.is_vectors else [*CONTENDERS, TRANSFER],
+        "study.methods",
+        request.get("methods", ["fixmatch", "poisson"] if is_on_pixels else ["auto", "fixmatch", "mean-teacher"]),
         accept_new_options=True,
+        select_all=False,
         help="For one method at several settings, type them in, as in fixmatch:threshold=0.8. "
         "`transfer` fine-tunes a pretrained backbone on the labels alone.",
-        **shared,
     )
     return {"methods": chosen}
 
@@ -90,25 +117,33 @@ def _usual_budgets(kind: str, data: Dataset) -> str:
     return ", ".join(str(budget) for each in per_class if 0 < (budget := each * len(data.classes)) <= most)
 
 
-def _advanced(kind: str, data: Dataset, scope: str) -> dict[str, Any]:
-    mode = mode_input(data, f"study-{scope}")
+def _advanced(kind: str, data: Dataset, request: dict[str, Any], is_shown: bool) -> dict[str, Any]:
+    mode = mode_input("study.mode", request.get("mode") or default_mode(data))
     chosen: dict[str, Any] = {"mode": None if mode == default_mode(data) else mode}
     with st.container(horizontal=True, width=520):
-        chosen["steps"] = st.number_input("Steps", 1, value=None, placeholder="automatic", width=160)
+        chosen["steps"] = automatic_input("Steps", "study.steps", request.get("steps"), 1, LARGEST, is_shown)
         if kind == Race.kind:
-            chosen["method"] = st.selectbox("Method", CONTENDERS, CONTENDERS.index(DEFAULT_METHOD), width=335)
+            usual = request.get("method", DEFAULT_METHOD)
+            methods = list(dict.fromkeys([*CONTENDERS, usual]))
+            chosen["method"] = view_state.selectbox("Method", methods, "study.method", usual, width=335)
         elif not data.is_vectors:
-            tasks = [NO_PRETRAINING, *PRETEXTS]
-            chosen["pretrain"] = st.multiselect("Run each after pretraining by", tasks, placeholder="none", width=335)
+            label, tasks = "Run each after pretraining by", [NO_PRETRAINING, *PRETEXTS]
+            chosen["pretrain"] = view_state.multiselect(
+                label, tasks, "study.pretrain", request.get("pretrain") or [], placeholder="none", width=335
+            )
     st.markdown("**Realism checks**")
     with st.container(horizontal=True, width=520):
         for each in fields(Realism):
             if each.name != "validation" or kind != Race.kind:
-                default = getattr(Realism(), each.name)
-                low, high = map(type(default), each.metadata["bounds"])
+                plain_value = getattr(Realism(), each.name)
+                default, low, high = map(
+                    type(plain_value), (request.get(each.name, plain_value), *each.metadata["bounds"])
+                )
                 label, help = each.name.replace("_", " ").capitalize(), each.metadata["help"]
-                chosen[each.name] = st.number_input(label, low, high, default, help=help, width=160)
-    st.text_input(
+                chosen[each.name] = view_state.number(
+                    label, f"study.{each.name}", default, low, high, help=help, width=160
+                )
+    st.text_input(  # not in the URL: a link must not choose where code comes from
         "Ray address",
         key="ray",
         placeholder="none: train here",
@@ -120,10 +155,13 @@ def _advanced(kind: str, data: Dataset, scope: str) -> dict[str, Any]:
     return chosen
 
 
-def _forecast(study: Study) -> None:
+def _forecast(study: Study, shown: Record | None) -> None:
     left = sum(not study.record.is_done(cell) for cell in study.record.cells)
     words = f"{counted(left, 'cell')} to train, {duration(study.expected_seconds())}"
     if left and study.record.backbone:
         words += ", once the backbone has seen the images"
-    if study.record.id not in library().worker.studies:
-        st.caption(f"{words}." if left else "All of these results are here already.", text_alignment="right")
+    words = f"{words}." if left else "All of these results are here already."
+    if shown and shown.cells != study.record.cells:
+        words += " The results below are of another study."
+    if study.record.id not in library().scheduler.studies:
+        st.caption(words, text_alignment="right")

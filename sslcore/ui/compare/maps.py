@@ -11,6 +11,7 @@ from sslcore.figures.map import MapOptions, map_figure
 from sslcore.geometry.umap_process import UMAP
 from sslcore.runs.replay import Replay, side_by_side
 from sslcore.studies.records import CEILING, Record, Result
+from sslcore.ui import view_state
 from sslcore.ui.gallery import Tile, class_legend, gallery
 from sslcore.ui.library import Album, library
 from sslcore.ui.plot import clear_selection, latest_selected, plot, selection
@@ -32,21 +33,24 @@ def linked_maps(project: Project, record: Record, results: list[Result]) -> None
     names = list(dict.fromkeys(cell.name for cell in cells))
     budgets, seeds = sorted({cell.budget for cell in cells}), sorted({cell.seed for cell in cells})
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        chosen = st.multiselect("Maps", names, names[:MOST_MAPS], max_selections=MOST_MAPS, key=f"maps-{record.id}")
-        budget, seed = st.selectbox("With labels", budgets, width=110), st.selectbox("Seed", seeds, width=90)
-        colouring = st.segmented_control("Colour by", COLOURINGS, default=COLOURINGS[0], required=True, size="large")
+        chosen = view_state.multiselect("Maps", names, "maps.names", names[:MOST_MAPS], max_selections=MOST_MAPS)
+        budget = view_state.selectbox("With labels", budgets, "maps.budget", budgets[0], width=110)
+        seed = view_state.selectbox("Seed", seeds, "maps.seed", seeds[0], width=90)
+        colouring = view_state.segmented_control("Colour by", COLOURINGS, "maps.colouring", COLOURINGS[0], size="large")
     shown = {name: load_run(runs[name, budget, seed]) for name in chosen if (name, budget, seed) in runs}
     if not shown:
-        st.caption("None of these runs has finished.")
+        st.caption("None of these runs has finished." if chosen else "Choose the maps to show.")
         return
     with st.spinner("Laying out the maps"):
         moments = _film(tuple(run.folder for run in shown.values()), project.raw, UMAP.is_ready())
     pool, album = pool_and_album(next(iter(shown.values())).folder, project)
-    keys = [f"linked-{record.id}-{slot}" for slot in range(len(shown))]
+    # A selection counts within one pool, which the album stands for.
+    keys = [f"linked-{record.id}-{album.key}-{slot}" for slot in range(len(shown))]
     columns, key = st.columns(len(shown)), latest_selected(keys)
     class_legend(record.classes if colouring == COLOURINGS[0] else [])
     turns = list(range(len(moments)))
-    frames = moments[st.select_slider("Replay", turns, turns[-1], lambda turn: f"{((turn + 1) / len(turns)) ** 2:.0%}")]
+    shares = {turn: f"{((turn + 1) / len(turns)) ** 2:.0%}" for turn in turns}
+    frames = moments[view_state.select_slider("Replay", turns, "maps.replay", turns[-1], format_func=shares.get)]
     selected, truth = np.isin(frames[0].rows, selection(key).rows), pool.truth[frames[0].rows]
     for column, own_key, frame, (name, run) in zip(columns, keys, frames, shown.items(), strict=True):
         with column:

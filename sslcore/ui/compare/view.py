@@ -5,17 +5,18 @@ import streamlit as st
 from sslcore.figures.studies import study_figures
 from sslcore.reporting import table_as_csv
 from sslcore.reporting.subject import Subject
-from sslcore.studies.planning import plan_study
+from sslcore.studies.planning import resume_study, study_is_outdated
 from sslcore.studies.race import Race
-from sslcore.studies.records import Record, Result, list_records
+from sslcore.studies.records import Record, Result
 from sslcore.studies.study import Study
 from sslcore.studies.verdicts import Table, findings, savings_table, summary_table
-from sslcore.ui import address
-from sslcore.ui.choosing import saved_select
-from sslcore.ui.compare.controls import start
+from sslcore.ui import view_state
+from sslcore.ui.choosing import saved_select, say_missing
+from sslcore.ui.compare.controls import start, view_study
 from sslcore.ui.compare.maps import linked_maps
 from sslcore.ui.exporting import report_download
 from sslcore.ui.library import library
+from sslcore.ui.notices import action
 from sslcore.ui.plot import plot
 from sslcore.ui.text import duration, mistakes_shown, plain
 from sslcore.wording import counted, resting_on
@@ -25,21 +26,14 @@ POLL_SECONDS = 1.0
 CHARTS, MAPS, TABLES = "Charts", "Maps", "Tables"
 
 
-def show_studies(project: Project, kind: str) -> None:
-    places = {project.source, *project.history.earlier_sources()}
-    records = {
-        each.id: each for each in list_records(library().workspace) if each.source in places and each.kind == kind
-    }
-    if not records:
+def show_studies(project: Project, kind: str, records: dict[str, Record]) -> None:
+    if not (name := view_state.get("study")):
         _welcome(kind == Race.kind)
-        return
-    wanted = address.recall("study") or st.session_state.get("study")
-    st.session_state.study = wanted if wanted in records else next(iter(records))
-    address.publish("study", st.session_state.study)
-    is_live = st.session_state.study in library().worker.studies
-    st.fragment(_study_view, run_every=POLL_SECONDS if is_live else None)(
-        project, records, st.session_state.study, is_live
-    )
+    elif name not in records:
+        say_missing("race" if kind == Race.kind else "comparison", name, lambda: view_study(None))
+    else:
+        is_live = name in library().scheduler.studies
+        st.fragment(_study_view, run_every=POLL_SECONDS if is_live else None)(project, records, name, is_live)
 
 
 def _welcome(is_race: bool) -> None:
@@ -56,34 +50,37 @@ def _welcome(is_race: bool) -> None:
 
 @mistakes_shown()
 def _study_view(project: Project, records: dict[str, Record], name: str, was_live: bool) -> None:
-    record, study = records[name], library().worker.studies.get(name)
-    if st.session_state.study != name or (study is not None) != was_live:
+    record, study = records[name], library().scheduler.studies.get(name)
+    if (study is not None) != was_live:
         st.rerun()
     results, is_race = record.results(), record.kind == Race.kind
-    verdict, *remarks = findings(results, is_race)
+    verdict, *remarks = findings(results, is_race, record.classes)
     _status_bar(project, records, record, study)
     with st.container():
-        if failure := library().worker.failures.get(name):
+        if failure := library().scheduler.failures.get(name):
             st.error(plain(failure), icon=":material/error:")
+        if study_is_outdated(record, project):
+            words = "The labels or images have changed since this study began. Start would use them as they are now."
+            st.info(words, icon=":material/history:")
         for error in dict.fromkeys(f"{each.name} failed. {each.error}" for each in results if each.error):
             st.warning(plain(error), icon=":material/warning:")
     if not any(each.accuracy is not None for each in results):
         return
     with st.container(border=True, key="verdict"):
         st.markdown(f"#### {'So far: ' * was_live}{plain(verdict)}", anchors=False)
-        remarks.append(f"Scored on {counted(len(project.data.test), 'test image')}; intervals are 95%, over seeds.")
+        if record.test_size is not None:
+            remarks.append(f"Scored on {counted(record.test_size, 'test image')}.")
+        remarks.append("Intervals are 95%, over seeds.")
         st.caption(plain(" ".join([*remarks, resting_on(record.backbone)])))
     with st.container(horizontal=True, horizontal_alignment="distribute"):
         views = [CHARTS, TABLES] if is_race else [CHARTS, MAPS, TABLES]
-        view = st.segmented_control(
-            "Show", views, default=CHARTS, required=True, key="view", bind="query-params", label_visibility="collapsed"
-        )
-        report_download(lambda: Subject.of_study(record))
+        view = view_state.segmented_control("Show", views, "view", CHARTS, label_visibility="collapsed")
+        report_download(lambda: Subject.of_study(record), f"{project.name}-{record.id}")
     if view == MAPS:
         linked_maps(project, record, results)
     elif view == TABLES:
-        _table("results", summary_table(results, is_race))
-        _table("labels saved", savings_table(results) if is_race else [])
+        _table(record, "results", summary_table(results, is_race, record.classes))
+        _table(record, "labels saved", savings_table(results) if is_race else [])
         st.code(record.command, "bash", wrap_lines=True)
     else:
         _charts(results, record, is_race)
@@ -93,18 +90,22 @@ def _status_bar(project: Project, records: dict[str, Record], record: Record, st
     done, total = sum(map(record.is_done, record.cells)), len(record.cells)
     left, right = st.columns([5, 3], gap="medium", vertical_alignment="center")
     with left, st.container(horizontal=True, vertical_alignment="center"):
-        if study:
+        if study and (ahead := library().scheduler.waiting_for(record.id)):
+            st.container().progress(done / total, plain(f"Waiting for {ahead}"))
+        elif study:
             activity, words = study.cell_clock.activity, [f"{done:,} of {counted(total, 'cell')}"]
             words += [activity.name.lower() + f" {activity.done / activity.total:.0%}" * (activity.total > 1)]
             st.container().progress(done / total, " · ".join([*words, f"{duration(study.expected_seconds())} left"]))
-            st.button("Stop", icon=":material/stop:", on_click=study.stop, disabled=study.is_stopping)
         elif done < total:
             st.markdown(f"**Unfinished:** {done:,} of {counted(total, 'cell')} done", width="stretch")
             st.button("Carry on", icon=":material/play_arrow:", on_click=_carry_on, args=(project, record))
         else:
             st.markdown(f"**Finished:** {counted(total, 'cell')}")
+        if study:
+            stop = library().scheduler.stop
+            st.button("Stop", icon=":material/stop:", on_click=stop, args=(study,), disabled=study.is_stopping)
     with right:
-        saved_select("study", {name: _describe(each) for name, each in records.items()})
+        saved_select("study", {name: _describe(each) for name, each in records.items()}, record.id, view_study)
 
 
 def _describe(record: Record) -> str:
@@ -116,21 +117,24 @@ def _describe(record: Record) -> str:
 
 
 def _carry_on(project: Project, record: Record) -> None:
-    with mistakes_shown(as_toast=True):
-        start(plan_study(record.kind, project, **record.request))
+    with action():
+        start(resume_study(project, record))
 
 
 def _charts(results: list[Result], record: Record, is_race: bool) -> None:
     figures = list(study_figures(results, record.classes, is_race).items())
     for row, height in ((figures[:2], "clamp(290px, 100vh - 490px, 480px)"), (figures[2:], "280px")):
-        for column, (title, figure) in zip(st.columns(len(row), gap="large"), row, strict=True):
+        columns = st.columns(len(row), gap="large") if row else []
+        for column, (title, figure) in zip(columns, row, strict=True):
             with column:
                 st.markdown(f"**{title}**")
                 figure["layout"]["showlegend"] = title in dict(figures[:2])  # the first row's legends serve for all
                 plot(figure, title, height)
 
 
-def _table(name: str, rows: Table) -> None:
+def _table(record: Record, name: str, rows: Table) -> None:
     if rows:
         st.dataframe(rows, hide_index=True, height="content", placeholder="–")
-        st.download_button(f"Download the {name} as CSV", table_as_csv(rows), f"{name}.csv", on_click="ignore")
+        st.download_button(
+            f"Download the {name} as CSV", table_as_csv(rows), f"{record.id}-{name}.csv", on_click="ignore"
+        )

@@ -6,10 +6,11 @@ import streamlit as st
 from sslcore import api
 from sslcore.data.builtin import BUILT_IN
 from sslcore.data.dataset import UNLABELLED
+from sslcore.ui import view_state
 from sslcore.ui.annotate.panels import class_counts
-from sslcore.ui.changes import change
 from sslcore.ui.gallery import Tile, gallery
 from sslcore.ui.library import library
+from sslcore.ui.notices import action, notify
 from sslcore.ui.text import plain
 from sslcore.wording import counted
 from sslcore.workspace.project import Project
@@ -19,7 +20,8 @@ MOST_CLASSES_SHOWN, PER_CLASS = 20, 10
 
 def contents(project: Project) -> None:
     report = api.inspect(project)
-    st.caption(BUILT_IN[project.source].description if project.source in BUILT_IN else plain(project.source))
+    where = "Uploaded, and kept in the workspace" if project.entry.is_upload else plain(project.source)
+    st.caption(BUILT_IN[project.source].description if project.source in BUILT_IN else where)
     with st.container(horizontal=True):
         st.metric("Vectors" if project.raw.is_vectors else "Images", f"{report['images']:,}")
         st.metric("Classes", len(report["classes"]))
@@ -53,15 +55,18 @@ def contents(project: Project) -> None:
 def _folder_question(project: Project) -> None:
     if project.raw.root is None or not project.raw.classes:
         return
-    st.session_state.folder_classes = project.folders_are_classes
+    key = view_state.key_for("folder-classes", project.folders_are_classes)
 
     def answer() -> None:
-        change(project, "Saved.", lambda: project.read_folders_as_classes(st.session_state.folder_classes))
+        with action():
+            project.read_folders_as_classes(st.session_state[key])
+            notify(f"Folder names are {'now' if st.session_state[key] else 'no longer'} read as classes.")
 
     names = ", ".join(project.raw.classes[:8]) + ", …" * (len(project.raw.classes) > 8)
     st.toggle(
         f"Folder names are classes: {plain(names)}",
-        key="folder_classes",
+        project.folders_are_classes,
+        key=key,
         on_change=answer,
         help="Turn this off if the folders stand for something else, such as days or cameras.",
     )

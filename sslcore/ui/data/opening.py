@@ -1,24 +1,23 @@
 """Opening a path, uploading, and bringing labels in."""
 
-from collections import Counter
-
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from sslcore.ui.choosing import choose_source
-from sslcore.ui.exporting import label_import
+from sslcore.ui import view_state
+from sslcore.ui.choosing import choose_source, read_again
+from sslcore.ui.importing import label_import
 from sslcore.ui.library import library
-from sslcore.ui.text import mistakes_shown
+from sslcore.ui.lookalikes import add_to_project
+from sslcore.ui.notices import action
+from sslcore.ui.text import plain
+from sslcore.workspace.catalogue import ProjectEntry
 from sslcore.workspace.project import Project
-from sslcore.workspace.uploads import store_upload
+from sslcore.workspace.uploads import store_upload, takes_more
 
 
 def reread_button() -> None:
-    st.button(
-        "Read again",
-        icon=":material/refresh:",
-        on_click=lambda: st.session_state.pop("checked_source", None),
-        help="Take in files that were added, changed or removed.",
-    )
+    about = "Take in files that were added, changed or removed."
+    st.button("Read again", icon=":material/refresh:", on_click=read_again, help=about)
 
 
 def open_panel(project: Project | None) -> None:
@@ -30,20 +29,35 @@ def open_panel(project: Project | None) -> None:
         turn = st.session_state.get("uploads", 0)
         files = st.file_uploader("Or upload images, a zip or an .npz", accept_multiple_files=True, key=f"files-{turn}")
         files += st.file_uploader("Or upload a folder", accept_multiple_files="directory", key=f"folder-{turn}")
-        if files and st.button(f"Open the {len(files):,} uploaded", type="primary"):
-            with mistakes_shown():
-                names = _distinct([file.name for file in files])
-                contents = {name: file.getvalue() for name, file in zip(names, files, strict=True)}
-                choose_source(str(store_upload(library().workspace, contents)))
-                st.session_state.uploads = turn + 1  # new keys empty the uploaders
-                st.rerun()
+        if files:
+            _upload_buttons(files, turn, project.entry if project else None)
     if project:
         with st.container(border=True):
             st.markdown("**Import labels**")
             label_import(project)
 
 
-def _distinct(names: list[str]) -> list[str]:
-    """Loose files from different folders can share a name, and none may be lost."""
-    counts = Counter(names)
-    return [f"{number}-{name}" if counts[name] > 1 else name for number, name in enumerate(names)]
+def _upload_buttons(files: list[UploadedFile], turn: int, project: ProjectEntry | None) -> None:
+    def keep(into: ProjectEntry | None) -> None:
+        with action():
+            if st.session_state.get("uploads", 0) != turn:  # they were taken already
+                return
+            upload = store_upload(library().workspace, [(file.name, file.getvalue()) for file in files])
+            st.session_state.uploads = turn + 1  # new keys empty the uploaders
+            if into:
+                add_to_project(into, upload)
+            else:
+                view_state.put_data(str(upload))
+
+    with st.container(horizontal=True):
+        if project and takes_more(project):
+            st.button(plain(f"Add to “{project.name}”"), type="primary", on_click=keep, args=(project,))
+            st.button("Start a new project", on_click=keep, args=(None,))
+        else:
+            st.button(f"Open the {len(files):,} uploaded", type="primary", on_click=keep, args=(None,))
+    if project and not (project.is_upload or project.is_built_in):
+        st.caption(
+            plain(
+                f"This starts a new project. To add to “{project.name}”, put the files in its folder and press Read again."
+            )
+        )

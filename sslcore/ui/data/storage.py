@@ -3,9 +3,11 @@
 import streamlit as st
 
 from sslcore.ui.library import library
-from sslcore.ui.text import mistakes_shown
+from sslcore.ui.notices import confirm_deleting
 from sslcore.wording import counted
 from sslcore.workspace import storage
+
+MOST_NAMED = 8
 
 
 def storage_panel() -> None:
@@ -19,7 +21,13 @@ def storage_panel() -> None:
         key = f"stored-{hash(tuple(item.name for item in items))}"  # a selection must not outlive its list
         ticked = st.dataframe(rows, on_select="rerun", key=key, height=260).selection.rows
         st.caption(f"{sum(item.bytes for item in items) / 1e6:,.0f} MB in all. Caches refill as needed; labels stay.")
-        if st.button(f"Delete {counted(len(ticked), 'item')}", icon=":material/delete:", disabled=not ticked):
-            with mistakes_shown():
-                storage.delete(workspace, [items[row].name for row in ticked])
-                st.rerun()
+        chosen = [items[row] for row in ticked]
+        label = f"Delete {counted(len(chosen), 'item')}"
+        st.button(label, icon=":material/delete:", disabled=not chosen, on_click=_ask_to_delete, args=(chosen,))
+
+
+def _ask_to_delete(items: list[storage.Item]) -> None:
+    names = [item.name for item in items]
+    listed = ", ".join(names[:MOST_NAMED]) + (", …" if len(names) > MOST_NAMED else "")
+    consequence = f"This frees {sum(item.bytes for item in items) / 1e6:,.1f} MB: {listed}."
+    confirm_deleting(counted(len(names), "item"), consequence, lambda: storage.delete(library().workspace, names))

@@ -5,10 +5,12 @@ import time
 import streamlit as st
 
 from sslcore.figures.map import MapOptions, map_figure
-from sslcore.ui import address
+from sslcore.ui import view_state
+from sslcore.ui.choosing import say_missing
 from sslcore.ui.library import library
 from sslcore.ui.plot import plot, preload_plotly
-from sslcore.ui.saved import load_frame, load_run, pool_and_album, runs_of, with_frames
+from sslcore.ui.saved import as_named_today, load_frame, load_run, pool_and_album, runs_of, view_run, with_frames
+from sslcore.ui.scores import balance
 from sslcore.ui.text import mistakes_shown, plain, show_activity
 from sslcore.ui.train.methods import title_of
 from sslcore.wording import counted, percent, resting_on
@@ -22,14 +24,16 @@ POLL_SECONDS, REPLAY_SECONDS = 0.5, 10
 
 def present_run(project: Project) -> None:
     """The run that the Train page shows."""
-    runs = runs_of(project)
+    runs, wanted = {run.id: run for run in runs_of(project)}, view_state.get("run")
+    if wanted and wanted not in runs:
+        say_missing("run", wanted, lambda: view_run(None))
+        return
     if not runs:
         st.header("There is no run to show yet", anchor=False)
         st.page_link("pages/train.py", label="Train one", icon=":material/play_circle:")
         return
-    run = next((each for each in runs if each.id == st.session_state.get("run")), runs[0])
-    address.publish("data", project.source)
-    address.publish("run", run.id)
+    run = runs[wanted or next(iter(runs))]
+    view_state.put("run", run.id)
     st.header(f"Learning from {counted(run.budget, 'label')}", anchor=False)
     stage(project, run, f"{title_of(run.recipe.method)} also studies the images that have no label.")
 
@@ -46,12 +50,12 @@ def _replayed() -> float:
 
 
 def _is_moving(run: Run) -> bool:
-    return run.status.is_active or run.id in library().worker.mapping or _replayed() < 1
+    return run.status.is_active or run.id in library().scheduler.mapping or _replayed() < 1
 
 
 @mistakes_shown()
 def _stage(project: Project, run_id: str, words: str, was_moving: bool) -> None:
-    run = load_run(run_id)
+    run = as_named_today(load_run(run_id), project)
     if _is_moving(run) != was_moving:
         st.rerun()
     left, right = st.columns([5, 3], gap="large")
@@ -75,9 +79,13 @@ def _stage(project: Project, run_id: str, words: str, was_moving: bool) -> None:
             "Accuracy on images that neither model has seen. Each dot is an image, coloured by the model's guess."
             + f" {plain(resting_on(backbone))}"
         )
+        if reading and reading.accuracy is not None and run.has_uneven_classes:
+            st.caption(plain(balance(run.classes, reading.class_accuracy, reading.baseline_class_accuracy)))
         if run.error:
             st.error(plain(run.error))
-        elif job := library().worker.jobs.get(run_id):
+        elif ahead := library().scheduler.waiting_for(run_id):
+            st.caption(plain(f"Waiting for {ahead}."))
+        elif job := library().scheduler.jobs.get(run_id):
             show_activity(job.clock.activity)
         elif run.has_model:
             st.button(

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import streamlit as st
 
+from sslcore import story
 from sslcore.data.dataset import UNLABELLED
 from sslcore.figures.studies import against_budget, colours_of
 from sslcore.progress import silent
-from sslcore.studies import story
 from sslcore.studies.records import RANDOM, Record
 from sslcore.studies.scores import Scores
 from sslcore.studies.verdicts import with_learner
-from sslcore.ui import address
+from sslcore.ui import view_state
 from sslcore.ui.gallery import Tile, gallery
 from sslcore.ui.library import library
 from sslcore.ui.plot import plot
@@ -31,16 +31,14 @@ class Telling(NamedTuple):
 
 
 def tell_story() -> None:
-    project, worker = library().project(story.DATA, silent), library().worker
+    project, scheduler = library().project(story.DATA, silent), library().scheduler
     runs = runs_of(project)
     # A tab keeps its run even if that fails, or each failure would start another.
     run = next((each for each in runs if each.id == st.session_state.get("story-run")), None)
-    run = run or story.story_run(project, runs, worker)
+    run = run or story.story_run(project, runs, scheduler)
     st.session_state["story-run"] = run.id
-    telling = Telling(project, run, story.story_race(project, worker))
-    recalled = address.recall("step") or ""
-    number = st.session_state.setdefault("story-step", int(recalled) if recalled in list("12345") else 1)
-    address.publish("step", number)
+    telling = Telling(project, run, story.story_race(project, scheduler))
+    number = view_state.chosen("slide", range(1, len(STEPS) + 1), 1)
     title, show = STEPS[number - 1]
     with st.container(horizontal=True, vertical_alignment="center"):
         st.header(f":gray[{number}/{len(STEPS)}] {title}", anchor=False)
@@ -50,8 +48,8 @@ def tell_story() -> None:
                 type="primary" if move > 0 else "secondary",
                 shortcut=key,
                 disabled=not 1 <= number + move <= len(STEPS),
-                on_click=st.session_state.update,
-                args=({"story-step": number + move},),
+                on_click=view_state.put,
+                args=("slide", number + move),
             )
     with st.container(key=f"story-{number}"):
         show(telling)
@@ -160,12 +158,15 @@ def _race_scores(telling: Telling) -> Scores | None:
 def _wait_for(telling: Telling, is_ready: Callable[[], bool]) -> None:
     if is_ready():
         st.rerun()
-    worker = library().worker
-    st.markdown("This is being worked out right now.")
-    if busy := worker.jobs.get(telling.run.id) or worker.studies.get(telling.race.id):
+    scheduler = library().scheduler
+    ahead = scheduler.waiting_for(telling.run.id if telling.run.id in scheduler.jobs else telling.race.id)
+    if ahead:
+        st.markdown(plain(f"This is waiting for {ahead}."))
+    elif busy := scheduler.jobs.get(telling.run.id) or scheduler.studies.get(telling.race.id):
+        st.markdown("This is being worked out right now.")
         show_activity(busy.clock.activity)
     elif failure := next(
-        filter(None, [worker.failures.get(telling.race.id), *(r.error for r in telling.race.results())]), None
+        filter(None, [scheduler.failures.get(telling.race.id), *(r.error for r in telling.race.results())]), None
     ):
         st.error(plain(failure))
 

@@ -7,11 +7,11 @@ import numpy as np
 import streamlit as st
 
 from sslcore.diagnostics.review import Outcome
-from sslcore.ui.changes import change, undo_button
+from sslcore.ui import view_state
 from sslcore.ui.gallery import Tile, gallery
-from sslcore.ui.library import Album, library
+from sslcore.ui.library import library
+from sslcore.ui.notices import action, notify
 from sslcore.wording import counted
-from sslcore.workspace.annotations import DUPLICATE
 from sslcore.workspace.project import Project
 
 PAGE, COLUMNS = 16, 8
@@ -68,21 +68,19 @@ REVIEWS = (
 def review_lists(project: Project, outcome: Outcome) -> None:
     album = library().album(project.raw, outcome.digests, outcome.paths)
     found = {review.title: review.find(outcome) for review in REVIEWS}
-    with st.container(horizontal=True, horizontal_alignment="distribute"):
-        title = st.segmented_control(
-            "Review",
-            list(found),
-            default=REVIEWS[0].title,
-            required=True,
-            key="review",
-            label_visibility="collapsed",
-            format_func=lambda each: f"{each} · {len(found[each]):,}",
-        )
-        undo_button(project, "review")
+    title = view_state.segmented_control(
+        "Review",
+        list(found),
+        "review",
+        REVIEWS[0].title,
+        resets=["page"],
+        label_visibility="collapsed",
+        format_func=lambda each: f"{each} · {len(found[each]):,}",
+    )
     review, entries = next(each for each in REVIEWS if each.title == title), found[title]
     st.caption(review.about if len(entries) else "Nothing of this kind was found.")
     cards, pages = st.container(), -(-len(entries) // PAGE)
-    page = st.pagination(pages, key=f"page-{title}-{pages}") if pages > 1 else 1
+    page = view_state.pagination(pages, "page") if pages > 1 else 1
     shown = entries[(page - 1) * PAGE : page * PAGE]
     width = COLUMNS // shown.ndim
     for start in range(0, len(shown), width):
@@ -92,24 +90,32 @@ def review_lists(project: Project, outcome: Outcome) -> None:
                 gallery(
                     album, [Tile(row, review.caption(outcome, row), outcome.predictions[row]) for row in rows], "cards"
                 )
-                if album.rows[rows[0]] >= 0:
-                    (_drop_button if len(rows) == 2 else _class_select)(project, album, rows[0])
+                if (here := album.rows[rows]).min() >= 0:
+                    (_drop_button if len(rows) == 2 else _class_select)(project, *here.tolist())
 
 
-def _class_select(project: Project, album: Album, number: int) -> None:
-    row, now = int(album.rows[number]), project.annotations()
-    key, label = f"fix-{row}", now.data.labels[row]
-    st.session_state[key] = EXCLUDE if now.excluded[row] else now.data.classes[label] if label >= 0 else None
+def _class_select(project: Project, row: int) -> None:
+    now = project.annotations()
+    label, options = now.data.labels[row], [*now.data.classes, EXCLUDE]
+    shown = EXCLUDE if now.excluded[row] else now.data.classes[label] if label >= 0 else None
+    key = view_state.key_for(f"fix-{row}", shown)
+    st.session_state.setdefault(key, shown)  # only a box that has no default can be cleared
 
     def fix() -> None:
-        if (name := st.session_state[key]) == EXCLUDE:
-            change(project, "Left out of training and picks.", lambda: project.mark(exclude=[row], source="review"))
-        elif name:
-            change(project, f"Labelled as {name}.", lambda: project.mark({row: name}, source="review"))
+        with action():
+            if (name := st.session_state[key]) == EXCLUDE:
+                project.mark(exclude=[row], source="review")
+                notify("Left out of training and picks.")
+            elif name:
+                project.mark({row: name}, source="review")
+                notify(f"Labelled as {project.data.label_names()[row]}.")
+            else:
+                project.mark(clear=[row], source="review")
+                notify("Cleared its label.")
 
     st.selectbox(
         f"Class of image {row}",
-        [*now.data.classes, EXCLUDE],
+        options,
         None,
         key=key,
         on_change=fix,
@@ -119,14 +125,15 @@ def _class_select(project: Project, album: Album, number: int) -> None:
     )
 
 
-def _drop_button(project: Project, album: Album, number: int) -> None:
-    row = int(album.rows[number])
-    is_dropped = bool(project.annotations().excluded[row])
-    st.button(
-        "Dropped" if is_dropped else "Drop the left one",
-        key=f"drop-{number}",
-        disabled=is_dropped,
-        width="stretch",
-        on_click=change,
-        args=(project, "Left out of training and picks.", lambda: project.mark(exclude=[row], source=DUPLICATE)),
-    )
+def _drop_button(project: Project, row: int, twin: int) -> None:
+    excluded = project.annotations().excluded
+
+    def drop() -> None:
+        with action():
+            before = project.data.labels[twin]
+            project.drop_duplicate(row, twin)
+            passed_on = " Its label went to the one that stays." if project.data.labels[twin] != before else ""
+            notify(f"Left out of training and picks.{passed_on}")
+
+    label = "Dropped" if excluded[row] else "The right one is left out" if excluded[twin] else "Drop the left one"
+    st.button(label, key=f"drop-{row}", disabled=bool(excluded[row] or excluded[twin]), width="stretch", on_click=drop)

@@ -1,78 +1,129 @@
 """Whose guesses are reviewed: a saved run's, or those of the model that follows the current labels."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from sslcore.diagnostics.alerts import alerts
 from sslcore.diagnostics.review import Outcome
-from sslcore.runs.annotator import Annotator
+from sslcore.runs.annotator import Annotator, State
+from sslcore.runs.assessment import Score
+from sslcore.runs.setup import run_is_outdated
 from sslcore.training.inference import can_learn
+from sslcore.ui import view_state
 from sslcore.ui.library import library
-from sslcore.ui.saved import describe_run, outcome_of, runs_of
-from sslcore.ui.text import plain, show_activity
+from sslcore.ui.saved import as_named_today, describe_run, outcome_of, runs_of
+from sslcore.ui.scores import balance
+from sslcore.ui.text import mistakes_shown, plain, show_activity
 from sslcore.wording import counted, percent, resting_on
 from sslcore.workspace.project import Project
-from sslcore.workspace.run import Run
+from sslcore.workspace.run import Reading, Run
 
-CURRENT = "The current labels (annotation model)"
+CURRENT = "current"
 
 
 def choose_model(project: Project) -> Run | None:
+    """Unless told: the run that Train shows, or the newest, as long as the labels are still those that it had."""
     runs = {run.id: run for run in runs_of(project) if run.has_model}
-    options = [*runs, CURRENT]
-    viewed = st.session_state.get("run")
-    chosen = st.selectbox(
+    likely = runs.get(view_state.get("run") or "") or next(iter(runs.values()), None)
+    default = likely.id if likely and not run_is_outdated(likely, project) else CURRENT
+    # Fixing a label here must not change the model under the person's hands.
+    default = st.session_state.visit.setdefault((project.id, "model"), default)
+    chosen = view_state.selectbox(
         "Model",
-        options,
-        options.index(viewed) if viewed in runs else 0,
-        format_func=lambda each: describe_run(runs[each]) if each in runs else each,
+        [*runs, CURRENT],
+        "model",
+        default if default in runs else CURRENT,
+        format_func=lambda each: describe_run(runs[each]) if each in runs else "The current labels (annotation model)",
+        resets=["page"],
         width=420,
     )
+    if chosen in runs and run_is_outdated(runs[chosen], project):
+        view_state.put("model", chosen)  # a reload would not choose it
     return runs.get(chosen)
 
 
 def outcome_of_choice(project: Project, run: Run | None) -> Outcome | None:
     """Also shows the model's score and warnings, or why there is nothing to review yet."""
     if run:
-        scored = f"{counted(run.history[-1].test_size, 'test image')}"
-        _show_verdict(run.alerts, run.accuracy, run.baseline_accuracy, scored, run.recipe.architecture.borrowed)
+        with st.container():
+            if run_is_outdated(run, project):
+                words = "The labels or images have changed since this run began."
+                _offer(words, "Review the current labels", lambda: view_state.put("model", CURRENT, resets=["page"]))
+        run = as_named_today(run, project)
+        last, backbone = run.history[-1], run.recipe.architecture.borrowed
+        _show_verdict(run.alerts, last, "test image", run.classes if run.has_uneven_classes else None, backbone)
         return outcome_of(run)
     if not can_learn(project.data.labels[project.data.pool]):
         st.info("There are no guesses to review until two classes have a label.", icon=":material/info:")
         st.page_link("pages/annotate.py", label="Label a few images", icon=":material/edit_note:")
         return None
+
     annotator = library().annotator(project)
-    state = annotator.state
     with st.container():
-        if annotator.error:
-            st.error(plain(annotator.error), icon=":material/error:")
-        elif not annotator.is_settled:
-            _await(annotator)
-    if state is None or state.outcome is None:
+        state = _held_state(annotator)
+    if state is None or (outcome := state.outcome) is None:
         return None
-    outcome, score = state.outcome, state.assessment.score
-    found = alerts(outcome.predictions, outcome.labels, outcome.classes, None, score.accuracy, score.baseline_accuracy)
-    scored = counted(score.test_size, "test image" if state.annotations.has_own_test_set else "spot-checked image")
-    _show_verdict(found, score.accuracy, score.baseline_accuracy, scored, annotator.backbone)
+    score = state.assessment.score
+    scores = score.accuracy, score.baseline_accuracy, score.class_accuracy, score.baseline_class_accuracy
+    found = alerts(outcome.predictions, outcome.labels, outcome.classes, None, *scores)
+    noun = "test image" if state.annotations.has_own_test_set else "spot-checked image"
+    _show_verdict(found, score, noun, outcome.classes if score.has_uneven_classes else None, annotator.backbone)
     return outcome
 
 
+def _held_state(annotator: Annotator) -> State | None:
+    """The first model of the current labels stays until the person asks, so that no card moves while it is fixed."""
+    visit, now = st.session_state.visit, annotator.project.annotations()
+    if annotator not in visit and _has_caught_up(annotator):
+        visit[annotator] = annotator.state
+    if state := visit.get(annotator):
+        if state.annotations.data.fingerprint != now.data.fingerprint:
+            words = "The labels have changed since these figures and lists were made."
+            _offer(words, "Bring them up to date", lambda: visit.pop(annotator, None))
+    elif annotator.error:
+        st.error(plain(annotator.error), icon=":material/error:")
+        st.button("Try again", on_click=annotator.retry, args=(annotator.settings.mode,))
+    else:
+        _await(annotator)
+    return state
+
+
+def _has_caught_up(annotator: Annotator) -> bool:
+    state = annotator.state
+    return bool(state and state.outcome and state.annotations.revision == annotator.project.revision)
+
+
 @st.fragment(run_every=0.5)
+@mistakes_shown()
 def _await(annotator: Annotator) -> None:
     annotator.refresh()
-    if annotator.is_settled:
+    if annotator.error or annotator.is_retired or _has_caught_up(annotator):
         st.rerun()
-    if annotator.state is None or annotator.state.outcome is None:
+    if annotator.state is None or annotator.state.waiting:
         show_activity(annotator.clock.activity)
+    else:
+        labels = int((annotator.project.data.labels[annotator.project.data.pool] >= 0).sum())
+        st.info(f"The model is catching up with your {counted(labels, 'label')}.", icon=":material/hourglass_top:")
+
+
+def _offer(words: str, label: str, act: Callable[[], object]) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.info(words, icon=":material/history:")
+        st.button(label, on_click=act)  # type: ignore[arg-type]
 
 
 def _show_verdict(
-    warnings: list[str], accuracy: float | None, baseline: float | None, scored: str, backbone: str | None
+    warnings: list[str], score: Reading | Score, noun: str, uneven_classes: list[str] | None, backbone: str | None
 ) -> None:
     with st.container():
         for warning in warnings:
             st.warning(plain(warning), icon=":material/warning:")
-        if accuracy is not None:
-            st.caption(
-                f"Accuracy {percent(accuracy)} against {percent(baseline)} from labels only, on {scored}."
-                + f" {plain(resting_on(backbone))}"
-            )
+        if score.accuracy is not None:
+            words = [
+                f"Accuracy {percent(score.accuracy)} against {percent(score.baseline_accuracy)} from labels only, "
+                f"on {counted(score.test_size, noun)}."
+            ]
+            if uneven_classes:
+                words.append(balance(uneven_classes, score.class_accuracy, score.baseline_class_accuracy))
+            st.caption(plain(" ".join([*words, resting_on(backbone)])))

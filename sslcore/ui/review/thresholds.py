@@ -5,6 +5,7 @@ import streamlit as st
 from sslcore.diagnostics import quality
 from sslcore.diagnostics.review import Outcome
 from sslcore.figures import charts
+from sslcore.ui import view_state
 from sslcore.ui.plot import plot
 from sslcore.wording import percent
 
@@ -19,7 +20,9 @@ def threshold_panel(outcome: Outcome) -> None:
     table, error = quality.calibration(confidence, right)
 
     slider, figures = st.columns([1, 1], gap="large", vertical_alignment="center")
-    threshold = slider.slider("Keep guesses at least this confident", 0.0, 1.0, 0.8, 0.01, format="percent")
+    with slider:
+        label = "Keep guesses at least this confident"
+        threshold = view_state.number(label, "threshold", 0.8, 0.0, 1.0, st.slider, step=0.01, format="percent")
     kept = quality.pseudo_label_quality(guesses, confidence >= threshold, right, len(classes))
     with figures.container(horizontal=True):
         st.metric(

@@ -36,14 +36,18 @@ async function draw(plot) {
   await drawing;
 }
 
-function shareZoom(plot) {
+// Null is the whole map. Only a person's own zooming is passed on: maps of different sizes would otherwise answer
+// each other's adjustments for ever.
+function shareZoom(plot, zoom) {
   const { link } = plot.state.data;
-  const [x, y] = [plot.layout.xaxis.range, plot.layout.yaxis.range];
-  for (const other of document.querySelectorAll(".ssl-plot")) {
-    const differs = other.layout && `${other.layout.xaxis.range},${other.layout.yaxis.range}` !== `${x},${y}`;
-    if (!link || other.state?.data.link !== link || !differs) continue;
-    other.state.zoom = plot.state.zoom = { x: [...x], y: [...y] };
-    window.Plotly.relayout(other, { "xaxis.range": [...x], "yaxis.range": [...y] });
+  const change = zoom ? { "xaxis.range": zoom.x, "yaxis.range": zoom.y } : { "xaxis.autorange": true, "yaxis.autorange": true };
+  for (const each of document.querySelectorAll(".ssl-plot")) {
+    const { state } = each;
+    if (!each.layout || !(each === plot || (link && state?.data.link === link))) continue;
+    state.zoom = link && zoom;
+    if (each === plot && zoom) continue;
+    state.isFollowing = true;
+    window.Plotly.relayout(each, structuredClone(change)).finally(() => (state.isFollowing = false));
   }
 }
 
@@ -65,8 +69,19 @@ function listen(plot) {
   }, options);
   plot.on("plotly_selected", (event) => (event?.lassoPoints || event?.range) && state.gesture && select("lasso", images(event)));
   plot.on("plotly_click", (event) => images(event).length && select("click", images(event).slice(0, 1)));
-  plot.on("plotly_doubleclick", () => select("lasso", []));
-  plot.on("plotly_relayout", () => shareZoom(plot));
+  plot.on("plotly_relayout", (change) => {
+    const keys = Object.keys(change).join();
+    if (state.isFollowing || !/axis\.(auto)?range/.test(keys)) return;
+    const { xaxis, yaxis } = plot.layout;
+    shareZoom(plot, keys.includes("autorange") ? null : { x: [...xaxis.range], y: [...yaxis.range] });
+  });
+  // Plotly resets on a double click only while panning. Its own cover takes the clicks, so they are counted here.
+  plot.addEventListener("mousedown", (event) => {
+    if (event.detail !== 2 || event.target.closest(".modebar, .legend") || !plot.layout.dragmode) return;
+    event.stopPropagation();
+    select("lasso", []);
+    shareZoom(plot, null);
+  }, options);
   plot.on("plotly_unhover", () => (tip.hidden = true));
   plot.on("plotly_hover", (event) => {
     const [point] = images(event);

@@ -8,16 +8,20 @@ import streamlit as st
 from PIL import ImageDraw
 
 from sslcore.runs.explaining import Explainer
+from sslcore.ui import view_state
 from sslcore.ui.library import Album
 from sslcore.ui.server import FULL
 from sslcore.ui.text import mistakes_shown, plain
-from sslcore.workspace.run import Run
+from sslcore.workspace.run import Reading, Run
 
 SHOWN_SIDE = 240
 
 
-def where_it_looked(run: Run, album: Album, number: int) -> None:
-    if not (run.has_model and album.has_pictures and st.toggle("Where did it look?", key="looking")):
+def where_it_looked(run: Run, reading: Reading, album: Album, number: int) -> None:
+    if not (run.has_model and album.has_pictures and view_state.toggle("Where did it look?", "looking")):
+        return
+    if reading.step != run.history[-1].step:
+        st.caption("Only the last step's model is kept. Move the replay to the end to see where it looked.")
         return
     with mistakes_shown():
         if (picture := album.picture(number, FULL)) is None:
@@ -34,9 +38,11 @@ def where_it_looked(run: Run, album: Album, number: int) -> None:
             st.image(shown, alt="Class activation map")
             with st.container(width=150):
                 st.markdown(f"For **{plain(found.label)}** ({found.confidence:.0%})")
-                st.download_button("Mask", mask.getvalue(), "mask.png", icon=":material/download:", on_click="ignore")
+                st.download_button(
+                    "Mask", mask.getvalue(), f"mask-{number}.png", icon=":material/download:", on_click="ignore"
+                )
                 box = "left,top,right,bottom\n{},{},{},{}\n".format(*found.box)
-                st.download_button("Box", box, "box.csv", icon=":material/download:", on_click="ignore")
+                st.download_button("Box", box, f"box-{number}.csv", icon=":material/download:", on_click="ignore")
 
 
 @lru_cache(maxsize=2)

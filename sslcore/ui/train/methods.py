@@ -5,19 +5,20 @@ import streamlit as st
 from sslcore.data.dataset import Dataset
 from sslcore.methods import NAMES, RECOMMENDED, find_method
 from sslcore.training.recipe import DEFAULT_METHOD, default_mode
+from sslcore.ui import view_state
 
 DEMO_METHOD = "fixmatch"  # on pixels from scratch, it is the one that people come to see
 
 
-def method_menu(data: Dataset, scope: str) -> str:
-    is_demo = default_mode(data) == "scratch" and not data.is_vectors
-    method = st.session_state.setdefault(f"method-{scope}", DEMO_METHOD if is_demo else DEFAULT_METHOD)
-    others = [name for name in NAMES if name not in RECOMMENDED]
-    # Fresh widgets for each choice: a closed menu would miss a reset, and later send its old value as a change.
-    first_key, other_key = f"recommended-{method}", f"other-{method}"
+def method_menu(data: Dataset) -> str:
+    default = DEMO_METHOD if default_mode(data) == "scratch" and not data.is_vectors else DEFAULT_METHOD
+    method, others = view_state.chosen("method", NAMES, default), [name for name in NAMES if name not in RECOMMENDED]
+    first_key = view_state.key_for("recommended", method if method in RECOMMENDED else None)
+    other_key = view_state.key_for("other", method if method in others else None)
 
     def choose(widget: str) -> None:
-        st.session_state[f"method-{scope}"] = st.session_state[widget] or method
+        if name := st.session_state[widget]:
+            view_state.put("method", None if name == default else name, resets=["set"])
         st.session_state["method-menu"] = False
 
     with st.container(width="content", gap="xxsmall"):

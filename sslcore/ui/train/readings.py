@@ -9,6 +9,7 @@ from sslcore.diagnostics.quality import STAND_IN_THRESHOLD
 from sslcore.figures import charts
 from sslcore.figures.encoding import Figure
 from sslcore.ui.plot import plot
+from sslcore.ui.scores import balance
 from sslcore.ui.text import plain
 from sslcore.wording import NOTHING_TO_SCORE, counted, percent, resting_on
 from sslcore.workspace.frames import Frame
@@ -32,8 +33,10 @@ def scores(run: Run, reading: Reading) -> None:
     elif ours is None:
         notes = [NOTHING_TO_SCORE]
     else:
+        if run.has_uneven_classes:
+            st.markdown(plain(balance(run.classes, reading.class_accuracy, reading.baseline_class_accuracy)))
         traces = charts.against_baseline(
-            run.recipe.method, _column(run, "step"), _column(run, "accuracy"), _column(run, "baseline_accuracy")
+            run.recipe.method, *(_column(run, reading, name) for name in ("step", "accuracy", "baseline_accuracy"))
         )
         plot(charts.over_steps(traces, charts.SHARES, _marked(run, reading)), "Accuracy against the baseline", 150)
     notes.append(plain(resting_on(run.recipe.architecture.borrowed)))
@@ -49,7 +52,7 @@ def detail_charts(run: Run, reading: Reading, frame: Frame) -> None:
             with column:
                 st.markdown(f"**{title}**")
                 plot(figure, title, 230)
-    if not run.recipe.learner.makes_pseudo_labels:
+    if reading.step >= 0 and not run.recipe.learner.makes_pseudo_labels:
         st.caption(
             f"This method trains on no pseudo-labels. Shown in their place: its predictions with at least "
             f"{STAND_IN_THRESHOLD:.0%} confidence."
@@ -60,13 +63,15 @@ def detail_charts(run: Run, reading: Reading, frame: Frame) -> None:
 
 
 def _panels(run: Run, reading: Reading) -> Iterator[tuple[str, Figure]]:
-    steps, marked = _column(run, "step"), _marked(run, reading)
-    noun = "Pseudo-labels" if run.recipe.learner.makes_pseudo_labels else "Confident predictions"
-    quality = {"kept (coverage)": _column(run, "coverage"), "right (precision)": _column(run, "precision")}
-    yield f"{noun} over time", charts.over_steps(charts.series(steps, quality), charts.WHOLE_RANGE, marked)
-    yield (f"{noun} by class", charts.class_quality(run.classes, reading.class_coverage, reading.class_precision))
+    steps, marked = _column(run, reading, "step"), _marked(run, reading)
+    if reading.step >= 0:  # pretraining makes no pseudo-labels
+        noun = "Pseudo-labels" if run.recipe.learner.makes_pseudo_labels else "Confident predictions"
+        kept, right = (_column(run, reading, name) for name in ("coverage", "precision"))
+        quality = charts.series(steps, {"kept (coverage)": kept, "right (precision)": right})
+        yield f"{noun} over time", charts.over_steps(quality, charts.WHOLE_RANGE, marked)
+        yield f"{noun} by class", charts.class_quality(run.classes, reading.class_coverage, reading.class_precision)
     if reading.losses:
-        losses = {name: [each.losses.get(name) for each in run.history] for name in reading.losses}
+        losses = {name: [each.get(name) for each in _column(run, reading, "losses")] for name in reading.losses}
         yield "Loss terms", charts.over_steps(charts.series(steps, losses), {"rangemode": "tozero"}, marked)
     for title, value in reading.watched.items():
         if isinstance(value, dict):
@@ -74,12 +79,13 @@ def _panels(run: Run, reading: Reading) -> Iterator[tuple[str, Figure]]:
         elif isinstance(value, list):
             yield title, charts.by_name(run.classes, value, are_classes=True)
         else:
-            values = {title.lower(): [each.watched.get(title) for each in run.history]}
+            values = {title.lower(): [each.get(title) for each in _column(run, reading, "watched")]}
             yield title, charts.over_steps(charts.series(steps, values), None, marked)
 
 
-def _column(run: Run, name: str) -> list:
-    return [getattr(reading, name) for reading in run.history]
+def _column(run: Run, shown: Reading, name: str) -> list:
+    """Over the phase that is shown: pretraining, or the method's own steps."""
+    return [getattr(reading, name) for reading in run.history if (reading.step < 0) == (shown.step < 0)]
 
 
 def _marked(run: Run, reading: Reading) -> int | None:

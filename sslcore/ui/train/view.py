@@ -1,30 +1,26 @@
 """A run, live or saved: its status, its map and what stands beside it."""
 
-from dataclasses import replace
-
 import streamlit as st
-import torch
 
 from sslcore.data.dataset import UNLABELLED
 from sslcore.figures.map import BY_DOMAIN, COLOURINGS, MapOptions
-from sslcore.networks.devices import describe_device
-from sslcore.reporting.subject import Subject
 from sslcore.runs.job import Job
 from sslcore.runs.maps import MAP_STRATEGIES
+from sslcore.runs.setup import run_is_outdated
 from sslcore.training.recipe import Settings
-from sslcore.ui import address
-from sslcore.ui.choosing import saved_select
-from sslcore.ui.exporting import model_download, report_download
+from sslcore.ui import view_state
+from sslcore.ui.choosing import say_missing
 from sslcore.ui.gallery import Tile, gallery, selection_gallery
 from sslcore.ui.library import Album, library
 from sslcore.ui.map import describe_map, show_map
+from sslcore.ui.notices import action, notify
 from sslcore.ui.plot import preload_plotly, selection
-from sslcore.ui.saved import describe_run, load_frame, load_run, pool_and_album, runs_of, with_frames
-from sslcore.ui.text import mistakes_shown, plain, show_activity
-from sslcore.ui.train.controls import MODE_NAMES, start
+from sslcore.ui.saved import as_named_today, load_frame, load_run, pool_and_album, runs_of, view_run, with_frames
+from sslcore.ui.text import mistakes_shown, plain
 from sslcore.ui.train.looking import where_it_looked
 from sslcore.ui.train.methods import method_card
 from sslcore.ui.train.readings import detail_charts, scores
+from sslcore.ui.train.status import status_bar
 from sslcore.ui.train.welcome import welcome
 from sslcore.wording import counted
 from sslcore.workspace.frames import Frame
@@ -35,52 +31,58 @@ POLL_SECONDS = 1.0  # as often as frames come, which leaves time for the control
 
 
 def show_runs(project: Project, settings: Settings) -> None:
-    runs = {run.id: run for run in runs_of(project)}
+    runs, wanted = {run.id: run for run in runs_of(project)}, view_state.get("run")
+    if wanted and wanted not in runs:
+        say_missing("run", wanted, lambda: view_run(None))
+        return
     if not runs:
         welcome(project, settings)
         return
-    if st.session_state.get("run") not in runs:
-        going = [run.id for run in runs.values() if run.status in (Status.RUNNING, Status.PAUSED)]
-        st.session_state.run = next(iter(going or runs))
-    run = runs[st.session_state.run]
-    address.publish("run", run.id)
+    going = [run.id for run in runs.values() if run.status in (Status.RUNNING, Status.PAUSED)]
+    run = runs[wanted or next(iter(going or runs))]
+    view_state.put("run", run.id)
+    steps = [] if run.status.is_active else [reading.step for reading in run.history]
+    view_state.chosen("step", steps, None)  # here, where a link to a missing step can be told so
     with_frames(run, project)
     is_live = _is_live(run)
     st.fragment(_run_view, run_every=POLL_SECONDS if is_live else None, key="run-view")(project, runs, run.id, is_live)
 
 
 def _is_live(run: Run) -> bool:
-    return run.status.is_active or run.id in library().worker.mapping
+    scheduler = library().scheduler
+    return run.status.is_active or run.id in scheduler.jobs or run.id in scheduler.mapping
 
 
 @mistakes_shown()
 def _run_view(project: Project, runs: dict[str, Run], run_id: str, was_live: bool) -> None:
-    run = load_run(run_id)
-    if (
-        st.session_state.run != run_id
-        or _is_live(run) != was_live
-        or run.status.is_active != runs[run_id].status.is_active
-    ):
+    if not runs[run_id].folder.exists():
         st.rerun()
-    job = library().worker.jobs.get(run_id)
-    _status_bar(project, run, job, runs)
+    saved = load_run(run_id)
+    if _is_live(saved) != was_live or saved.status.is_active != runs[run_id].status.is_active:
+        st.rerun()
+    job, run = library().scheduler.jobs.get(run_id), as_named_today(saved, project)
+    status_bar(project, saved, job, runs)
     with st.container():
         if run.error:
             st.error(f"This run failed. {plain(run.error)}", icon=":material/error:")
+        if run_is_outdated(saved, project):
+            words = "The labels or images have changed since this run began. A new run would use them as they are now."
+            st.info(words, icon=":material/history:")
         for alert in run.alerts:
             st.warning(plain(alert), icon=":material/warning:")
 
-    steps = [reading.step for reading in run.history]
-    if (linked := address.recall("step")) in [str(step) for step in steps]:
-        st.session_state[_replay_key(run)] = int(str(linked))
-    replayed = st.session_state.get(_replay_key(run))
-    address.publish("step", replayed if replayed in steps[:-1] else None)
-    reading = run.history[steps.index(replayed) if replayed in steps else -1] if steps else None
+    readings = {reading.step: reading for reading in run.history}
+    reading = readings[view_state.chosen("step", readings, max(readings))] if readings else None
     frame = load_frame(run, reading.step) if reading else None
     if reading is None or frame is None:
         if _is_live(run):
+            if not run.status.is_active:
+                st.caption("Drawing the map…")
             st.skeleton(height=420)
             preload_plotly()
+        elif readings:
+            st.caption("This moment has no map.")
+            _replay_slider(run)
         return
 
     pool, album = pool_and_album(run.folder, project)
@@ -89,105 +91,45 @@ def _run_view(project: Project, runs: dict[str, Run], run_id: str, was_live: boo
     with left:
         _map(run, frame, pool, album, key)
         st.caption(describe_map(frame, len(pool.truth)))
-        _replay_slider(run, steps)
+        _replay_slider(run)
     with right:
         scores(run, reading)
+        with st.container():
+            if selection(key).rows:
+                with st.container(border=True):
+                    if (clicked := selection(key)).is_click:
+                        where_it_looked(run, reading, album, clicked.rows[0])
+                    selection_gallery(frame, run.classes, album, key)
         with st.container(border=True):
-            if (clicked := selection(key)).is_click:
-                where_it_looked(run, album, clicked.rows[0])
-            if not selection_gallery(frame, run.classes, album, key):
-                _picks(project, run, job, frame, pool, album)
+            _picks(project, saved, job, frame, pool, album)
     detail_charts(run, reading, frame)
     with st.expander("About this method"):
         method_card(run.recipe.method)
 
 
-def _status_bar(project: Project, run: Run, job: Job | None, runs: dict[str, Run]) -> None:
-    left, right = st.columns([5, 3], gap="medium", vertical_alignment="center")
-    with left, st.container(horizontal=True, vertical_alignment="center"):
-        if job:
-            _job_controls(job)
-        else:
-            ending = run.status.value.capitalize() + f" after {run.train_seconds:.1f} s of training" * run.has_model
-            st.markdown(f"**{ending}** · {_setting(run)}", width="stretch")
-            if not run.status.is_active and run.status != Status.FINISHED:
-                st.button("Carry on", icon=":material/play_arrow:", on_click=_resume, args=(project, run))
-    with right, st.container(horizontal=True, vertical_alignment="center"):
-        saved_select("run", {name: describe_run(each) for name, each in runs.items()})
-        if not run.status.is_active:
-            with st.popover("More"), mistakes_shown():
-                if run.has_model:
-                    report_download(lambda: Subject.of_runs([run]))
-                    model_download(run)
-                if st.button("Delete this run", icon=":material/delete:"):
-                    run.delete()
-                    st.rerun()
-
-
-def _job_controls(job: Job) -> None:
-    worker = library().worker
-    with st.container():
-        if job.run.status == Status.QUEUED:
-            ahead = sum(
-                each < job.run.id or other.run.status != Status.QUEUED for each, other in list(worker.jobs.items())
-            )
-            st.progress(0.0, f"Queued behind {counted(ahead, 'run')}")
-        else:
-            activity = job.clock.activity
-            shown = activity._replace(name="Paused", seconds_left=None) if job.is_paused else activity
-            show_activity(shown, suffix=_setting(job.run))
-    label, icon = ("Resume", "play_arrow") if job.is_paused else ("Pause", "pause")
-    st.button(label, key="pause", icon=f":material/{icon}:", on_click=job.pause, args=(not job.is_paused,))
-    st.button("Stop", icon=":material/stop:", on_click=worker.stop, args=(job,), disabled=job.is_stopping)
-
-
-def _setting(run: Run) -> str:
-    device = torch.device(run.recipe.device)
-    where = describe_device(device) if device.type == "cpu" or torch.accelerator.is_available() else "GPU"
-    return f"{MODE_NAMES[run.recipe.mode].lower()} on the {where}"
-
-
 @st.fragment
 def _map(run: Run, frame: Frame, pool: Pool, album: Album, key: str) -> None:
     """Its controls redraw nothing else, which keeps them quick during training."""
+    colourings = [*COLOURINGS, BY_DOMAIN] if pool.from_source.any() else COLOURINGS
     with st.container(horizontal=True, vertical_alignment="center"):
-        colouring = st.segmented_control(
-            "Colour by",
-            [*COLOURINGS, *[BY_DOMAIN] * bool(pool.from_source.any())],
-            default=COLOURINGS[0],
-            required=True,
-            key="colouring",
-            bind="query-params",
-            label_visibility="collapsed",
+        colouring = view_state.segmented_control(
+            "Colour by", colourings, "colouring", COLOURINGS[0], label_visibility="collapsed"
         )
-        boundary = st.toggle("Boundary", True, key="boundary", bind="query-params")
-        graph = st.toggle("Graph", key="graph", bind="query-params")
-    picks = st.session_state.get("map_strategy", MAP_STRATEGIES[0])
+        boundary, graph = view_state.toggle("Boundary", "boundary", True), view_state.toggle("Graph", "graph")
+    picks = view_state.chosen("picks", MAP_STRATEGIES, MAP_STRATEGIES[0])
     options = MapOptions(colouring, boundary, graph, picks, domains=pool.from_source[frame.rows])
     show_map(frame, run.classes, pool.truth[frame.rows], album, key, options, lambda: st.rerun("run-view"))
 
 
-def _replay_slider(run: Run, steps: list[int]) -> None:
-    if not run.status.is_active and len(steps) > 1:
-        st.session_state.setdefault(_replay_key(run), steps[-1])
-        moments = {reading.step: reading.moment for reading in run.history}
-        st.select_slider("Replay the run", steps, format_func=moments.__getitem__, key=_replay_key(run))
-
-
-def _replay_key(run: Run) -> str:
-    return f"replay-{run.id}-{run.status}-{len(run.history)}"
+def _replay_slider(run: Run) -> None:
+    moments = {reading.step: reading.moment for reading in run.history}
+    if not run.status.is_active and len(moments) > 1:
+        view_state.select_slider("Replay the run", list(moments), "step", max(moments), format_func=moments.get)
 
 
 def _picks(project: Project, run: Run, job: Job | None, frame: Frame, pool: Pool, album: Album) -> None:
-    header = st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="bottom")
-    strategy = header.segmented_control(
-        "**Label these next**",
-        MAP_STRATEGIES,
-        default=MAP_STRATEGIES[0],
-        required=True,
-        key="map_strategy",
-        persist_state="session",
-    )
+    with (header := st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="bottom")):
+        strategy = view_state.segmented_control("**Label these next**", MAP_STRATEGIES, "picks", MAP_STRATEGIES[0])
     picks = frame.picks[strategy]
     tiles = (Tile(frame.rows[p.row], f"{n}. {p.reason}", frame.predictions[p.row]) for n, p in enumerate(picks, 1))
     gallery(album, tiles, "rows")
@@ -199,20 +141,18 @@ def _picks(project: Project, run: Run, job: Job | None, frame: Frame, pool: Pool
     else:
         header.button(
             "Reveal these labels",
-            on_click=(lambda: job.reveal(rows)) if job else lambda: _train_again(project, run, pool, rows),
+            on_click=_reveal,
+            args=(project, run, job, rows),
             disabled=run.status.is_active and not job,  # another process is training it
             help="The model and its baseline get these hidden labels, and they count in the budget. "
             "If the run has ended, a new one starts with them.",
         )
+    if job and job.pending_reveals:
+        st.caption(f"{counted(job.pending_reveals, 'revealed label')} will be used as soon as training can take them.")
 
 
-def _resume(project: Project, run: Run) -> None:
-    with mistakes_shown(as_toast=True):
-        start(Job.resume(project, run))
-
-
-def _train_again(project: Project, run: Run, pool: Pool, rows: list[int]) -> None:
-    revealed = pool.labels != UNLABELLED
-    revealed[rows + [row for _, earlier in run.reveals for row in earlier]] = True
-    with mistakes_shown(as_toast=True):
-        start(Job.new(project, replace(run.settings(), budget=0), also_reveal=pool.paths[revealed].tolist()))
+def _reveal(project: Project, run: Run, job: Job | None, rows: list[int]) -> None:
+    with action():
+        if not (job and job.reveal(rows)):
+            view_run(library().scheduler.again(project, run, rows).run.id)
+            notify(f"A new run starts with {counted(len(rows), 'more label')}.")

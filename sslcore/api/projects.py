@@ -1,0 +1,42 @@
+"""Listing and deleting projects."""
+
+import shutil
+from pathlib import Path
+
+from sslcore.api.opening import Home
+from sslcore.errors import UserError
+from sslcore.studies.records import Record, list_records
+from sslcore.workspace.catalogue import Catalogue, ProjectEntry
+from sslcore.workspace.home import Workspace
+from sslcore.workspace.run import Run, saved_runs
+
+
+def list_projects(workspace: Home = None) -> list[ProjectEntry]:
+    """By name. A built-in set is listed once its labels have been changed."""
+    entries = (
+        each for each in Catalogue(Workspace(workspace)).entries() if not each.is_built_in or each.history.revision()
+    )
+    return sorted(entries, key=lambda entry: entry.name.casefold())
+
+
+def work_of(project: ProjectEntry) -> tuple[list[Run], list[Record]]:
+    """Its runs, and its comparisons and races."""
+    runs, records = saved_runs(project.workspace), list_records(project.workspace)
+    return (
+        [run for run in runs if project.owns(run.project, run.source)],
+        [record for record in records if project.owns(record.project, record.source)],
+    )
+
+
+def delete_project(project: ProjectEntry) -> None:
+    """Its labels, runs, studies and uploaded images go. A person's own files stay."""
+    runs, records = work_of(project)
+    if any(run.status.is_active for run in runs):
+        raise UserError(f"“{project.name}” has a run going. Stop it first.")
+    for run in runs:
+        run.delete()
+    for record in records:
+        record.file.unlink(missing_ok=True)
+    Catalogue(project.workspace).remove(project.id)
+    if project.is_upload:
+        shutil.rmtree(Path(project.source).parent, ignore_errors=True)
