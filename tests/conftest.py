@@ -1,7 +1,12 @@
+import re
+
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 
-from tests.support import REAL_DATA, blobs, require, tinted, write_images
+from sslcore.geometry.umap_process import UMAP
+from tests.server import CHROMIUM, PATIENCE, open_page
+from tests.support import REAL_DATA, blobs, require, tinted, write_handwriting, write_images
 
 
 @pytest.fixture(autouse=True)
@@ -52,3 +57,22 @@ def real_data(home, request):
     (home / "cache").mkdir(parents=True, exist_ok=True)
     (home / "cache" / "features").symlink_to(request.config.cache.mkdir("features"))
     return REAL_DATA
+
+
+@pytest.fixture
+def handwriting(tmp_path):
+    return write_handwriting(tmp_path / "handwriting")
+
+
+@pytest.fixture
+def page():
+    """Fails the test on a script error, a Python exception on the page, or a request to another host."""
+    require(CHROMIUM, "Chromium on PATH")
+    UMAP.is_ready(wait=True)  # compiled once, rather than by every server
+    expect.set_options(timeout=PATIENCE)
+    with open_page() as page:
+        faults = []
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("request", lambda r: re.match(r"(blob:)?http://127.0.0.1:|data:|file:", r.url) or faults.append(r.url))
+        yield page
+        assert faults == [] and page.get_by_test_id("stException").count() == 0

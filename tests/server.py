@@ -13,21 +13,26 @@ from playwright.sync_api import sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 PATIENCE = 120_000 if os.environ.get("CI") else 30_000  # milliseconds
+SHORT_STORY = """
+import dataclasses, sslcore.story as story
+story.SETTINGS, story.BUDGETS, story.SEEDS = dataclasses.replace(story.SETTINGS, steps=60), [10], 1
+"""
 SOFTWARE_WEBGL = ["--enable-unsafe-swiftshader"]  # the rest of the page is drawn as in any Chromium without a GPU
 
 
 class Server:
-    def __init__(
-        self, *arguments, command=(sys.executable, "-m", "sslcore", "app", "--no-browser", "--port"), **options
-    ):
+    def __init__(self, *arguments, patch=None, command=None, **options):
+        """`patch` is Python that runs in the server before it starts."""
+        start = ("-c", f"{patch}\nimport sslcore.cli; sslcore.cli.main()") if patch else ("-m", "sslcore")
+        command = command or (sys.executable, *start, "app", "--no-browser", "--port")
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
-        self.process = subprocess.Popen(
-            [*command, str(self.port), *map(str, arguments)], start_new_session=True, **options
-        )
+        self._command, self._options = [*command, str(self.port), *map(str, arguments)], options
 
     def __enter__(self):
+        """It can be entered again, at the same address."""
+        self.process = subprocess.Popen(self._command, start_new_session=True, **self._options)
         for _ in range(2400):
             assert self.process.poll() is None, "the server ended"
             with socket.socket() as probe:
@@ -51,6 +56,47 @@ def open_page(width=1366, height=900, **options):
         page.set_default_timeout(PATIENCE)
         yield page
         browser.close()
+
+
+def click(page, name):
+    page.get_by_role("button", name=name).first.click()
+
+
+def choose(page, text):
+    page.get_by_text(text, exact=True).first.click()
+
+
+def go_to(page, title):
+    page.get_by_test_id("stHeader").get_by_role("link", name=title).click()
+    settle(page)
+
+
+def select(page, box, option):
+    page.get_by_role("combobox", name=box).first.click()
+    page.get_by_role("option", name=option, exact=isinstance(option, str)).first.click()
+
+
+def fill(page, name, value):
+    page.get_by_role("spinbutton", name=name, exact=True).or_(page.get_by_role("textbox", name=name, exact=True)).fill(
+        value
+    )
+    page.keyboard.press("Enter")
+    settle(page)
+
+
+def settle(page):
+    """Until the server has drawn the page, and has been seen to rest."""
+    page.wait_for_timeout(200)
+    for _ in range(2):
+        page.locator("[data-test-script-state=notRunning][data-test-connection-state=CONNECTED] #ssl-page").wait_for(
+            state="attached"
+        )
+        page.wait_for_timeout(40)
+
+
+def has_styles(page):
+    padding = "getComputedStyle(document.querySelector('[data-testid=stMainBlockContainer]')).paddingLeft"
+    return page.evaluate(padding) == "30px"
 
 
 def embedding_map(page):

@@ -8,6 +8,7 @@ import pytest
 import torch
 from PIL import Image
 
+import sslcore
 from sslcore.data.arrays import from_arrays
 from sslcore.data.splits import apply_budget
 from sslcore.training.recipe import Settings, plan
@@ -50,6 +51,20 @@ def write_images(folder, pixels, prefix=""):
     folder.mkdir(parents=True, exist_ok=True)
     for number, image in enumerate(pixels):
         Image.fromarray(image).save(folder / f"{prefix}{number}.png")
+
+
+def write_handwriting(folder, per_class=80):
+    """Loose grey images, which need no backbone. A file's name begins with its class."""
+    with np.load(Path(sslcore.__file__).parent / "data/digits.npz") as arrays:
+        digits = from_arrays(dict(arrays))
+    for digit in (0, 1, 7):
+        write_images(folder, digits.array[digits.labels == digit][:per_class, ..., 0], f"{digit}-")
+    return folder
+
+
+def stored_labels(source):
+    data = sslcore.open_data(source).data
+    return {path: name for path, name in zip(data.paths, data.label_names(), strict=True) if name}
 
 
 def make_trainer(arrays, method, budget=9, device="cpu", labels=None, **settings):

@@ -14,48 +14,11 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import sslcore
-from sslcore.geometry.umap_process import UMAP
-from tests.server import CHROMIUM, PATIENCE, Server, embedding_map, label_by_key, lasso, open_page, point_on
-from tests.support import require, write_images
+from tests.server import PATIENCE, SHORT_STORY, Server, choose, click, embedding_map, label_by_key, lasso, point_on
+from tests.support import require, stored_labels
 
 pytestmark = pytest.mark.browser
-expect.set_options(timeout=PATIENCE)
 CHECKOUT = Path(__file__).parent.parent
-
-
-@pytest.fixture
-def page():
-    """Fails the test on a script error, a Python exception on the page, or a request to another host."""
-    require(CHROMIUM, "Chromium on PATH")
-    UMAP.is_ready(wait=True)  # compiled once, rather than by every server
-    with open_page() as page:
-        faults = []
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("request", lambda r: re.match(r"(blob:)?http://127.0.0.1:|data:|file:", r.url) or faults.append(r.url))
-        yield page
-        assert faults == [] and page.get_by_test_id("stException").count() == 0
-
-
-@pytest.fixture
-def handwriting(tmp_path):
-    """Loose grey images, which need no backbone. A file's name begins with its class."""
-    digits = sslcore.open_data("digits").data
-    for digit in (0, 1, 7):
-        write_images(tmp_path / "handwriting", digits.array[digits.labels == digit][:80, ..., 0], f"{digit}-")
-    return tmp_path / "handwriting"
-
-
-def stored_labels(source):
-    data = sslcore.open_data(source).data
-    return {path: name for path, name in zip(data.paths, data.label_names(), strict=True) if name}
-
-
-def click(page, name):
-    page.get_by_role("button", name=name).first.click()
-
-
-def choose(page, text):
-    page.get_by_text(text, exact=True).first.click()
 
 
 def test_a_run_goes_from_start_to_finish_while_zoom_and_lasso_survive(page):
@@ -205,19 +168,18 @@ def test_every_way_of_labelling(page, handwriting):
 
 
 IN_PART = """
-import threading, sslcore.cli, sslcore.runs.remainder as remainder, sslcore.ui.library as library
+import threading, sslcore.runs.remainder as remainder, sslcore.ui.library as library
 library.SECONDS_FOR_A_PART, read = 0, remainder.Remainder._read
 def read_after_two_labels(self, part):
     while len(part.project.annotations().labelled_in_order) < 2:
         threading.Event().wait(0.1)
     read(self, part)
 remainder.Remainder._read = read_after_two_labels
-sslcore.cli.main()
 """
 
 
 def test_labelling_begins_on_part_of_a_folder_and_goes_on_with_the_whole(page, handwriting):
-    with Server(handwriting, command=(sys.executable, "-c", IN_PART, "app", "--no-browser", "--port")) as server:
+    with Server(handwriting, patch=IN_PART) as server:
         page.goto(server.url + "/annotate")
         expect(page.get_by_text(re.compile(r"from the (\d\d|1\d\d) seen so far"))).to_be_visible()
         expect(page.get_by_role("button", name="Export")).to_be_hidden()
@@ -260,8 +222,10 @@ def test_upload_confirm_classes_import_and_fix_in_place(page, handwriting, tmp_p
         page.set_viewport_size({"width": 1366, "height": 1400})  # scrolling to a menu would close it
         page.get_by_role("combobox", name="Class of image 0").click()
         page.get_by_role("option", name="0", exact=True).click()
+        click(page, "Bring them up to date")
+        expect(page.get_by_text("Doubtful labels")).to_be_visible()
         expect(page.get_by_text("Labelled 1; neighbours say 0")).to_be_hidden()
-    (upload,) = (tmp_path / "workspace/uploads").glob("*/*.zip")
+    (upload,) = (tmp_path / "workspace/uploads").glob("*/by day")
     assert stored_labels(upload)["monday/0-0.png"] == "0"
 
 
@@ -376,17 +340,9 @@ def test_the_playground_learns_from_a_click(page):
         expect(page.get_by_role("figure", name="Boundary: Picks by k-center").locator(".annotation")).to_have_count(6)
 
 
-SHORT_STORY = """
-import dataclasses, sslcore.cli, sslcore.studies.story as story
-story.SETTINGS, story.BUDGETS, story.SEEDS = dataclasses.replace(story.SETTINGS, steps=60), [10], 1
-sslcore.cli.main()
-"""
-
-
 def test_the_story_is_told_from_real_runs_behind_a_password(page, tmp_path, monkeypatch):
     monkeypatch.setenv("SSLCORE_PASSWORD", "open sésame")
-    command = (sys.executable, "-c", SHORT_STORY, "app", "--no-browser", "--data-root", tmp_path, "--port")
-    with Server(command=command) as server:
+    with Server("--data-root", tmp_path, patch=SHORT_STORY) as server:
         upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
         upgrade |= {"Sec-WebSocket-Key": "dGhlIHNhbXBsZSBub25jZQ=="}
         for path, headers, status in [
@@ -405,7 +361,7 @@ def test_the_story_is_told_from_real_runs_behind_a_password(page, tmp_path, monk
         for words in ("9,960", "With unlabelled images", "Guesses learnt from", "of the 10 digits"):
             expect(page.get_by_text(words).first).to_be_visible()
             click(page, "Next")
-        page.wait_for_url(re.compile("step=5"))
+        page.wait_for_url(re.compile("slide=5"))
         page.reload()
         expect(page.get_by_text("Well picked")).to_be_visible()
         (run,) = sslcore.list_runs()

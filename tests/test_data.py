@@ -150,7 +150,7 @@ def test_archive_members_stay_in_their_folder(photos, tmp_path, home):
 
 def test_uploads_keep_their_folders_and_stay_in_the_workspace(photos, home):
     files = {"set/red/a.png": photos / "red/red0.png", "../set/blue/b.png": photos / "blue/blue0.png"}
-    stored = store_upload(Workspace(), {name: file.read_bytes() for name, file in files.items()})
+    stored = store_upload(Workspace(), [(name, file.read_bytes()) for name, file in files.items()])
     assert stored.is_relative_to(home / "uploads")
     assert sslcore.inspect(stored)["classes"] == {"blue": 1, "red": 1}
 

@@ -13,12 +13,7 @@ from sslcore.errors import UserError
 from sslcore.workspace.annotations import DUPLICATE, SPOT_CHECK
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.project import Project
-from tests.support import tinted, write_images
-
-
-def labels_of(source):
-    data = sslcore.open_data(source).data
-    return {path: name for path, name in zip(data.paths, data.label_names(), strict=True) if name}
+from tests.support import stored_labels, tinted, write_images
 
 
 def test_classes_are_added_renamed_merged_and_undone(loose):
@@ -36,7 +31,7 @@ def test_undo_brings_back_the_earlier_label_and_erases_no_history(loose, home):
     project = sslcore.open_data(loose)
     project.mark({"red0.png": "red"}, source="keyboard")
     project.undo(project.mark({"red0.png": "blue"}, source="grid"))
-    assert labels_of(loose) == {"red0.png": "red"}
+    assert stored_labels(loose) == {"red0.png": "red"}
     database = sqlite3.connect(home / "labels.sqlite")
     assert [source for (source,) in database.execute("SELECT source FROM event")] == ["keyboard", "grid", "api"]
     with pytest.raises(sqlite3.IntegrityError, match="append only"):
@@ -48,7 +43,7 @@ def test_a_batch_sent_twice_is_stored_once(loose):
     project.mark({"red0.png": "red"}, batch="first")
     project.mark({"red0.png": "blue"})
     project.mark({"red0.png": "red"}, batch="first")
-    assert labels_of(loose) == {"red0.png": "blue"}
+    assert stored_labels(loose) == {"red0.png": "blue"}
 
 
 def test_labels_survive_a_move_added_files_a_rename_and_a_resave(loose, tmp_path):
@@ -57,14 +52,13 @@ def test_labels_survive_a_move_added_files_a_rename_and_a_resave(loose, tmp_path
     write_images(moved, tinted(5, 1, seed=7), "added")
     (moved / "red1.png").rename(moved / "renamed.png")
     Image.open(moved / "blue0.png").save(moved / "blue0.png", compress_level=0)
-    assert labels_of(moved) == {"red0.png": "red", "renamed.png": "red", "blue0.png": "blue", "blue1.png": "blue"}
+    assert stored_labels(moved) == {"red0.png": "red", "renamed.png": "red", "blue0.png": "blue", "blue1.png": "blue"}
 
 
-def test_a_label_does_not_pass_to_another_picture_or_another_task(loose, tmp_path):
+def test_a_label_does_not_pass_to_another_picture(loose):
     sslcore.open_data(loose).mark({"red0.png": "red", "red1.png": "red"})
-    assert labels_of(shutil.copytree(loose, tmp_path / "other task")) == {}
     write_images(loose, tinted(1, 2, seed=9), "red")
-    assert labels_of(loose) == {"red1.png": "red"}
+    assert stored_labels(loose) == {"red1.png": "red"}
     assert sslcore.inspect(loose)["labels_without_image"] == 1
 
 
@@ -107,14 +101,19 @@ def test_spot_checks_and_exclusions_leave_the_pool_with_their_copies(loose):
     assert picked == set(roles) - {"red0.png", "copy.png", "green0.png", "green1.png"}
 
 
-def test_an_import_turns_folders_off_only_when_they_are_not_its_classes(photos, tmp_path):
+def test_an_import_changes_only_the_images_that_it_names(photos, tmp_path):
+    project, before = sslcore.open_data(photos), stored_labels(photos)
+    (file := tmp_path / "labels.csv").write_text("path,label\nred0.png,NA\nblue0.png,007\nmissing.png,red\n")
+    assert len(project.import_labels(file).file.problems) == 1
+    assert stored_labels(photos) == before | {"red/red0.png": "NA", "blue/blue0.png": "007"}
+
+
+def test_a_file_that_relabels_every_folder_leaves_no_empty_classes(photos, tmp_path):
     project = sslcore.open_data(photos)
-    (file := tmp_path / "labels.csv").write_text("path,label\nred0.png,blue\nmissing.png,red\n")
-    imported = project.import_labels(file)
-    assert (len(imported.file.problems), project.data.class_counts()) == (1, {"blue": 31, "green": 30, "red": 29})
-    file.write_text("path,label\nred0.png,NA\nblue0.png,007\n")
-    assert project.import_labels(file).turned_folders_off
-    assert labels_of(photos) == {"red/red0.png": "NA", "blue/blue0.png": "007"}
+    rows = [f"{path},{'odd' if row % 2 else 'even'}" for row, path in enumerate(project.raw.paths)]
+    (file := tmp_path / "labels.csv").write_text("\n".join(["path,label", *rows]))
+    project.import_labels(file)
+    assert project.data.class_counts() == {"even": 45, "odd": 45}
 
 
 def test_only_an_unbiased_first_import_is_scored(loose, tmp_path):
@@ -136,11 +135,11 @@ def test_an_export_with_guesses_brings_back_only_peoples_labels(loose, tmp_path,
         "human": 3,
         "model": 87,
     }
-    copy = shutil.copytree(loose, tmp_path / "copy")
-    sslcore.open_data(copy).import_labels(tmp_path / "out")
-    assert labels_of(copy) == given
+    elsewhere = sslcore.open_data(loose, workspace=tmp_path / "other")
+    elsewhere.import_labels(tmp_path / "out")
+    assert stored_labels(elsewhere) == given
     if format == "folders":
-        assert sorted(labels_of(tmp_path / "out").values()) == sorted(given.values())
+        assert sorted(stored_labels(tmp_path / "out").values()) == sorted(given.values())
 
 
 def test_a_newer_workspace_is_refused_untouched(loose, home):

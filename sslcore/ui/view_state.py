@@ -85,7 +85,7 @@ def key_for(name: str, value: object, version: object = None) -> str:
     miss it. A new `version` also makes a new widget.
     """
     keys = st.session_state.setdefault("widget-keys", {})
-    key, old_version = keys.get(name, ("", None))
+    key, old_version = keys.get(name, (f"{name}-", None))
     if key not in st.session_state or st.session_state[key] != value or old_version != version:
         key = f"{name}-{secrets.token_hex(3)}"
         keys[name] = key, version

@@ -171,6 +171,8 @@ class Project:
             return None
         first = change.events[0]
         if change is not done[-1] and first.action == Action.RENAME_CLASS and self._made_its_target(change):
+            if first.target not in self.data.classes:
+                return None
             # Labels given since then carry the new name, and have to follow the class back.
             self.rename_class(str(first.target), str(first.value), batch=f"undo-{change.batch}")
         else:

@@ -56,8 +56,5 @@ def _upload_buttons(files: list[UploadedFile], turn: int, project: ProjectEntry 
         else:
             st.button(f"Open the {len(files):,} uploaded", type="primary", on_click=keep, args=(None,))
     if project and not (project.is_upload or project.is_built_in):
-        st.caption(
-            plain(
-                f"This starts a new project. To add to “{project.name}”, put the files in its folder and press Read again."
-            )
-        )
+        advice = f"To add to “{project.name}”, put the files in its folder and press Read again."
+        st.caption(plain(f"This starts a new project. {advice}"))

@@ -69,7 +69,8 @@ def _ask_to_delete(entry: ProjectEntry) -> None:
             read_again()
 
     runs, studies = work_of(entry)
-    parts = [counted(entry.count_labels(), "label"), counted(sum(not run.in_study for run in runs), "run")]
+    counts = {"label": entry.count_labels(), "run": sum(not run.in_study for run in runs), "comparison": len(studies)}
+    held = ", ".join(counted(count, noun) for noun, count in counts.items() if count) or "no labels or runs"
     files = "The uploaded images go too." if entry.is_upload else "The images stay where they are."
-    consequence = f"Its {', '.join(parts)} and {counted(len(studies), 'comparison')} go. {files}"
+    consequence = f"It holds {held}. {files}"
     confirm_deleting(f"the project “{entry.name}”", consequence, delete)

@@ -50,8 +50,9 @@ function act(state, kind, label) {
 function step(state, kind) {
   const change = expected(state.data)[kind === "undo" ? "done" : "undone"].at(-1);
   if (!change) return;
-  if (kind === "undo" && change.item) state.line.unshift(change.item);
-  send(state, { kind, batch: change.id }, change.item);
+  const item = items.get(change.id) ?? change.item;
+  if (kind === "undo" && item) state.line.unshift(item);
+  send(state, { kind, batch: change.id }, item);
 }
 
 function update(state, data = state.data) {
@@ -107,7 +108,7 @@ function render(state) {
 function isTyping(event) {
   const menu = document.querySelector("[data-testid=stPopoverBody], [role=dialog], [role=listbox]");
   const field = event.target.closest("input, textarea, select");
-  if (menu && !field && event.key.length === 1) menu.querySelector("input[type=text]")?.focus();
+  if (menu && !field && event.key.length === 1) menu.querySelector("[data-testid=stTextInput] input")?.focus();
   return Boolean(menu || field);
 }
 

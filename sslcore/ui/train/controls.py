@@ -38,10 +38,10 @@ def control_bar() -> tuple[Project, Settings] | None:
             settings = Settings(method, budget, **chosen)
             if menu.open:
                 augmentation_preview(data, settings)
-    with st.container(), mistakes_shown():
         changed = {name: value for name, value in chosen.items() if view_state.get(name)}
         changed |= {name: value for name, value in chosen["params"].items() if view_state.get(f"set.{name}")}
         show_changed_settings(changed)
+    with st.container(), mistakes_shown():
         follow_changes(project)
         plan(settings, data)  # says why a choice cannot run, before Start is pressed
         if started and (fresh := chosen_project(recheck=True)):

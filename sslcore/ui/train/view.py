@@ -1,5 +1,6 @@
 """A run, live or saved: its status, its map and what stands beside it."""
 
+import numpy as np
 import streamlit as st
 
 from sslcore.data.dataset import UNLABELLED
@@ -28,6 +29,7 @@ from sslcore.workspace.project import Project
 from sslcore.workspace.run import Pool, Run, Status
 
 POLL_SECONDS = 1.0  # as often as frames come, which leaves time for the controls in between
+MOST_WITHOUT_SCROLLING = 12
 
 
 def show_runs(project: Project, settings: Settings) -> None:
@@ -95,10 +97,11 @@ def _run_view(project: Project, runs: dict[str, Run], run_id: str, was_live: boo
     with right:
         scores(run, reading)
         with st.container():
-            if selection(key).rows:
-                with st.container(border=True):
-                    if (clicked := selection(key)).is_click:
-                        where_it_looked(run, reading, album, clicked.rows[0])
+            if np.isin((chosen := selection(key)).rows, frame.rows).any():
+                is_long = len(chosen.rows) > MOST_WITHOUT_SCROLLING  # the picks stay within reach
+                with st.container(border=True, height=270 if is_long else "content"):
+                    if chosen.is_click:
+                        where_it_looked(run, reading, album, chosen.rows[0])
                     selection_gallery(frame, run.classes, album, key)
         with st.container(border=True):
             _picks(project, saved, job, frame, pool, album)
