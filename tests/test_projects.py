@@ -3,6 +3,8 @@
 import json
 import random
 import shutil
+import sqlite3
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -184,3 +186,35 @@ def test_only_an_image_that_exists_can_be_marked(loose, image):
 def test_one_path_is_not_read_as_a_list_of_its_letters(vectors):
     with pytest.raises(UserError, match="list of images"):
         sslcore.open_data(vectors).mark(exclude="12")
+
+
+def test_folders_and_uploads_of_format_1_become_projects_with_their_labels(home, loose, photos, tmp_path):
+    from sslcore.workspace.uploads import add_upload, store_upload
+
+    raw = sslcore.open_data(loose, workspace=tmp_path / "other").raw
+    shutil.copytree(Path(__file__).with_name("workspace-1"), home)
+    zipped = shutil.make_archive(home / "uploads/0123456789ab/set", "zip", loose)
+    (home / "recent.json").write_text(json.dumps([str(photos), str(loose)]))
+    with sqlite3.connect(home / "labels.sqlite") as database:
+        places = [(str(tmp_path / "before"), "folder"), (str(loose), "folder"), (zipped, "zip")]
+        database.executemany("INSERT INTO location VALUES (?, ?)", places)
+        insert = (
+            "INSERT INTO event (project, batch, action, source, value, path, digest) VALUES (?, ?, ?, 'api', ?, ?, ?)"
+        )
+        for project, batch, name, row in [
+            ("folder", "a", "Tit", 0),
+            ("folder", "b", "tit", 1),
+            ("zip", "c", "wren", 2),
+        ]:
+            database.execute(insert, (project, batch, "label", name, raw.paths[row], raw.digests[row]))
+        database.execute(insert, ("folder", "d", "label", "slip", raw.paths[3], raw.digests[3]))
+        database.execute(insert, ("folder", "undo-d", "undo", "d", None, None))
+
+    projects = {each.name: each for each in sslcore.list_projects()}
+    assert list(projects) == ["loose", "moons", "photos", "set.zip"]
+    assert stored_labels(loose.rename(tmp_path / "renamed")) == {raw.paths[0]: "Tit", raw.paths[1]: "tit"}
+    assert stored_labels(zipped) == {raw.paths[2]: "wren"}
+    write_images(tmp_path, tinted(1, 0, seed=6), "new")
+    upload = store_upload(projects["set.zip"].workspace, [("new.png", (tmp_path / "new0.png").read_bytes())])
+    source, _ = add_upload(projects["set.zip"], upload)
+    assert (len(sslcore.open_data(source).raw), stored_labels(source)) == (91, {raw.paths[2]: "wren"})

@@ -11,6 +11,7 @@ import shutil
 import tempfile
 import time
 from collections import Counter
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -40,6 +41,10 @@ def quick(settings, data, plan=recipe.plan):
     return plan(dataclasses.replace(settings, mode=mode, steps=min(settings.steps or 40, 60), pretrain_steps=8), data)
 recipe.plan = quick
 """
+
+
+class NotNow(Exception):
+    """The page has nothing for this step, which then does not count."""
 
 
 @dataclass
@@ -112,7 +117,7 @@ class Walk:
 
     def _listen(self, page):
         page.set_default_timeout(PATIENCE)
-        page.on("pageerror", lambda error: self.faults.append(error.stack))
+        page.on("pageerror", lambda error: self.faults.append(f"{error.name} {error.message} {error.stack}"))
         page.on(
             "dialog", lambda dialog: dialog.accept() if dialog.type == "beforeunload" else self.faults.append(dialog)
         )
@@ -123,7 +128,8 @@ class Walk:
         (step,) = self.dice.choices(list(steps), list(steps.values()))
         self.last = [*self.last[-14:], f"{step.__name__} at {self.page.url}"]
         try:
-            if step(self) is not False:
+            with suppress(NotNow):
+                step(self)
                 self.taken[step.__name__] += 1
                 self._check()
         except (AssertionError, BrowserError) as error:
@@ -136,8 +142,11 @@ class Walk:
         deadline = time.monotonic() + PATIENCE / 1000
         while self._stored() != self._expected() and time.monotonic() < deadline:
             self.page.wait_for_timeout(100)
-        assert self._stored() == self._expected()
-        assert self.faults == [] and "Traceback" not in self.log.read_text()
+        stored, expected = self._stored(), self._expected()
+        differences = set(stored[0].items()) ^ set(expected[0].items()), stored[1], expected[1], stored[2] ^ expected[2]
+        assert stored == expected, differences
+        assert not self.faults, self.faults
+        assert "Traceback" not in self.log.read_text()
         for tab in self.tabs:
             assert tab.get_by_test_id("stException").count() == 0
             assert tab.get_by_text("Something unexpected").count() == 0
@@ -177,11 +186,11 @@ class Walk:
     def try_to(self, act):
         """For controls that may go at any moment."""
         try:
-            return act()
+            act()
         except BrowserError as error:
             if "Timeout" not in error.message and "not attached" not in error.message:
                 raise
-            return False
+            raise NotNow from error
         finally:
             settle(self.page)
             self.close_menus()
@@ -197,14 +206,14 @@ class Walk:
 
     def choose_in(self, box, name):
         box.click()
-        box.fill(name)
+        self.page.keyboard.press("ControlOrMeta+a")
+        self.page.keyboard.insert_text(name)
         self.page.get_by_role("option", name=name, exact=True).or_(
             self.page.get_by_role("option", name="Add:")
         ).first.click()
         settle(self.page)
 
     def way(self, name):
-        """Whether that way of labelling is on show."""
         radio = self.page.get_by_role("radio", name=name, exact=True)
         if not radio.is_checked():
             self.press(radio)
@@ -233,7 +242,7 @@ class Walk:
     def back(self):
         direction = self.dice.choice(["Back", "Back", "Forward"])
         if not self.page.evaluate(f"navigation.canGo{direction}"):
-            return False
+            raise NotNow
         self.page.evaluate(f"navigation.{direction.lower()}(), null")
         self.page.wait_for_timeout(300)
 
@@ -266,13 +275,15 @@ class Walk:
 
     def other_data(self):
         if not (box := self.page.get_by_role("combobox", name="Data", exact=True)).count():
-            return False
+            raise NotNow
         name = "moons" if self.is_on_own_data else self.project.name
         self.choose_in(box, name)
         expect(box).to_have_value(name)
 
     def come_home(self):
-        return not self.is_on_own_data and self.title in ON_OWN_DATA and self.other_data()
+        if self.is_on_own_data or self.title not in ON_OWN_DATA:
+            raise NotNow
+        self.other_data()
 
     def touch_a_control(self, within=None):
         page = within or self.page.get_by_test_id("stMain")
@@ -292,7 +303,7 @@ class Walk:
         }
         (kind,) = self.dice.choices(list(kinds), [each.count() + 1e-9 for each in kinds.values()])
         if not (control := self.any_of(kinds[kind])):
-            return False
+            raise NotNow
 
         def act():
             self.last[-1] += f": {kind} {control.get_attribute('aria-label', timeout=GLANCE) or control.inner_text()}"
@@ -307,11 +318,11 @@ class Walk:
                 if option := self.any_of(self.page.get_by_role("option")):
                     option.click(timeout=GLANCE)
 
-        return self.try_to(act)
+        self.try_to(act)
 
     def open_a_menu(self):
         if not (menu := self.any_of(self.page.get_by_test_id("stPopoverButton"))):
-            return False
+            raise NotNow
 
         def act():
             self.press(menu, GLANCE)
@@ -321,16 +332,16 @@ class Walk:
             else:
                 self.touch_a_control(self.page.get_by_test_id("stPopoverBody"))
 
-        return self.try_to(act)
+        self.try_to(act)
 
     def touch_a_map(self):
         if not (figure := self.any_of(self.page.locator(".ssl-plot:has(canvas)"))):
-            return False
+            raise NotNow
 
         def act():
             figure.scroll_into_view_if_needed(timeout=GLANCE)
             if not (box := figure.bounding_box(timeout=GLANCE)):
-                return False
+                raise NotNow
             spot = box["x"] + box["width"] * self.dice.random(), box["y"] + box["height"] * self.dice.uniform(0.2, 0.8)
             self.page.mouse.move(*spot, steps=2)
             gestures = (
@@ -340,26 +351,26 @@ class Walk:
                 lambda: self.page.mouse.wheel(0, -200),
             )
             self.dice.choice(gestures)()
-            return None
 
-        return self.try_to(act)
+        self.try_to(act)
 
     def download(self):
         if self.title == "Annotate" and self.button("Export").count():
             self.press(self.button("Export"))
             settle(self.page)
         if not (button := self.any_of(self.button(re.compile("^(Download( the .* CSV)?|Report)$")))):
-            return self.close_menus() or False
+            self.close_menus()
+            raise NotNow
         with self.page.expect_download() as download:
             button.click()
         assert download.value.path().stat().st_size
-        return self.close_menus()
+        self.close_menus()
 
     # Runs and studies
 
     def start(self):
         if not (button := self.button(re.compile("^Start( training)?$"))).count():
-            return False
+            raise NotNow
         if self.title == "Compare":
             self.page.get_by_role("spinbutton", name="Seeds").fill("1")
             self.page.keyboard.press("Enter")
@@ -371,7 +382,7 @@ class Walk:
 
     def delete_a_run(self):
         if not self.button("More").count():
-            return False
+            raise NotNow
         viewed, is_sure = self.view["run"][0], self.dice.random() < 0.7
         before = {run.id for run in sslcore.list_runs()}
         self.press(self.button("More"))
@@ -385,6 +396,7 @@ class Walk:
     def _labeller_is_ready(self):
         if not self.page.locator(".ssl-labeller").count():
             return False
+        expect(self.page.locator("[data-part=status]")).to_contain_text("All saved.")
         is_current = "revision => document.querySelector('.ssl-labeller').state?.data.revision === revision"
         self.page.wait_for_function(is_current, arg=self.project.revision)
         expect(self.page.locator("[data-part=status]")).to_have_text(re.compile(r"All saved\.$"))
@@ -418,7 +430,7 @@ class Walk:
         self.way(self.dice.choice(["Keyboard"] * 3 + ["Spot-check"]))
         self.page.locator(".ssl-labeller").wait_for()
         if not self._labeller_is_ready():
-            return False
+            raise NotNow
         self._key()
         for _ in range(self.dice.randrange(3)):
             if key := self.dice.choice(["", "", "z", "y"]):
@@ -434,18 +446,17 @@ class Walk:
         save = self.button("Save these labels")
         save.or_(self.page.get_by_text("No images are left")).wait_for()
         if not save.count():
-            return False
+            raise NotNow
         settle(self.page)
         self.choose_in(self.any_of(boxes), self.dice.choice([*self.model.now.classes, NAMES[0], SKIP, EXCLUDE]))
         if self.dice.random() < 0.5:
-            return None
+            return
         filled = boxes.evaluate_all("boxes => boxes.map(box => [box.ariaLabel.split(' ').at(-1), box.value])")
         self.press(save)
         now = self.model.change()
         for row, name in filled:
             if name:
                 now.give(self.paths[int(row)], name)
-        return None
 
     def lasso_and_label(self):
         self.way("Map")
@@ -469,6 +480,7 @@ class Walk:
         classes, name = self.model.now.classes, self.dice.choice(NAMES)
         same = next((each for each in classes if each.lower() == name.lower()), None)
         self.press(self.button("Classes"))
+        self.page.get_by_label("New classes").wait_for()
         settle(self.page)
         if (old := self.dice.choice([None, *classes])) and old != same:
             self.choose_in(self.page.get_by_role("combobox", name="Rename or merge"), old)
@@ -508,19 +520,18 @@ class Walk:
         button = self.button("Undo" if step < 0 else "Redo").filter(visible=True)
         expect(button).to_be_enabled(enabled=self.model.can_move(step))
         if not self.model.can_move(step):
-            return False
+            raise NotNow
         self.press(button)
         self.model.move(step)
         expect(
             self.page.get_by_test_id("stToast").filter(has_text="Undid" if step < 0 else "Redid").first
         ).to_be_visible()
-        return None
 
     def fix_a_card(self):
         lists = self.page.get_by_role("radiogroup", name="Review")
         lists.or_(self.page.get_by_text("no guesses to review")).wait_for()
         if not (review := self.any_of(lists.get_by_role("radio").filter(has_not_text="· 0"))):
-            return False
+            raise NotNow
         review.click()
         settle(self.page)
         if drop := self.any_of(self.button("Drop the left one")):
@@ -540,7 +551,6 @@ class Walk:
             else:
                 self.press(box.locator("..").get_by_role("button", name="Clear"))
             self.model.change().give(path, name)
-        return None
 
     # Projects
 

@@ -72,7 +72,7 @@ def quality(state: State, backbone: str | None) -> None:
     )
     curve = [each for each in state.curve or [] if each.accuracy is not None]
     if len(curve) > 1:
-        labels, ours, baseline, sizes = zip(*curve, strict=True)
+        labels, ours, baseline, sizes, *_ = zip(*curve, strict=True)
         intervals = [wilson_interval(*each) for each in zip(ours, sizes, strict=True)]
         plot(charts.learning_curve(labels, ours, baseline, intervals), "Accuracy against labels spent", 190)
         st.caption(worth_more(curve))

@@ -1,9 +1,10 @@
 // Plotly, updated in place: Streamlit's own chart is remounted on each refresh and loses zoom and lasso.
 
 function loadPlotly() {
-  window.sslcorePlotly ??= new Promise((resolve, reject) => {
+  window.sslcorePlotly ??= new Promise(function fetchScript(resolve) {
     const script = Object.assign(document.createElement("script"), { src: "/sslcore/plotly.js" });
-    Object.assign(script, { onload: () => resolve(window.Plotly), onerror: reject });
+    // The server may be restarting.
+    Object.assign(script, { onload: () => resolve(window.Plotly), onerror: () => setTimeout(fetchScript, 2000, resolve) });
     document.head.append(script);
   });
   return window.sslcorePlotly;
@@ -126,7 +127,7 @@ export default function ({ data, parentElement, setStateValue }) {
     plot.state.leaving.abort();
     plot.state.resizing.disconnect();
     plot.state.scrolling.disconnect();
-    window.Plotly?.purge(plot);
+    setTimeout(() => plot.state || window.Plotly?.purge(plot), 3000); // a redraw may be under way
     delete plot.state;
   };
 }
