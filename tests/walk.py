@@ -111,8 +111,11 @@ class Walk:
             with self.server:
                 self.page.goto(f"{self.server.url}/annotate")
                 settle(self.page)
+                reported = 0
                 while self.taken.total() < steps:
                     self._step()
+                    if self.taken.total() // 100 > reported:
+                        print(f"{(reported := reported + 1) * 100} steps", flush=True)
         return self.taken
 
     def _listen(self, page):

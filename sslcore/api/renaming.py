@@ -15,7 +15,7 @@ def with_classes_today(run: Run) -> Run:
     """A copy to predict or export with, not to save. A model outlives its data, and then keeps its own names."""
     # Reading the data can be slow, and is seldom needed.
     owners = (entry for entry in Catalogue(run.workspace).entries() if entry.owns(run.project, run.source))
-    if any(entry.history.has_seen(Action.RENAME_CLASS) for entry in owners):
+    if any(Action.RENAME_CLASS in entry.history.actions_since(0) for entry in owners):
         with suppress(UserError, OSError):
             return replace(run, classes=classes_today(run, project_of(run)))
     return run

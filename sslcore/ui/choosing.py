@@ -15,6 +15,7 @@ from sslcore.ui.library import library
 from sslcore.ui.lookalikes import ask_about
 from sslcore.ui.notices import action
 from sslcore.ui.text import mistakes_shown, plain
+from sslcore.ui.widgets import synced
 from sslcore.workspace.identity import UnclearOrigin
 from sslcore.workspace.project import Project
 
@@ -61,31 +62,28 @@ def _data_select() -> None:
         return f"{option} (built in)" if option in names.values() else option
 
     options = [*own, *BUILT_IN]
-    key = view_state.key_for("data", source, list(map(describe, options)))
     st.selectbox(
         "Data",
         options,
         options.index(source),
-        key=key,
         format_func=describe,
         accept_new_options=True,
-        on_change=lambda: choose_source(st.session_state[key] or source),
         help="Choose a project or a built-in set, or type the path of a folder, zip or .npz. "
         "The Data page takes uploads.",
         width=220,
+        **synced("data", source, lambda typed: choose_source(typed or source), list(map(describe, options))),
     )
 
 
 def saved_select(noun: str, options: Mapping[str, str], shown: str, choose: Callable[[str], None]) -> None:
     """Chooses among saved things, described by id."""
-    key = view_state.key_for(noun, shown, dict(options))
 
-    def changed() -> None:
+    def changed(name: str) -> None:
         with action():
-            choose(st.session_state[key])
+            choose(name)
 
-    index, describe = list(options).index(shown), options.__getitem__
-    st.selectbox(noun.capitalize(), options, index, describe, key, on_change=changed, label_visibility="collapsed")
+    index, arguments = list(options).index(shown), synced(f"{noun}-menu", shown, changed, dict(options))
+    st.selectbox(noun.capitalize(), options, index, options.__getitem__, label_visibility="collapsed", **arguments)
 
 
 def say_missing(noun: str, name: str, forget: Callable[[], None]) -> None:

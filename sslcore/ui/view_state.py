@@ -1,6 +1,5 @@
 """What one tab is looking at, for every page. The URL holds all of it, and leaves out what is at its default."""
 
-import secrets
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
@@ -8,6 +7,7 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from sslcore.ui.notices import notify
+from sslcore.ui.widgets import synced
 
 T = TypeVar("T")
 
@@ -78,20 +78,6 @@ def chosen(name: str, options: Iterable[T], default: T) -> T:
     return read(name, lambda texts: by_text[texts[0]], default)
 
 
-def key_for(name: str, value: object, version: object = None) -> str:
-    """A key for a widget that is to show `value`. It is a new one unless the widget shows that already.
-
-    Setting a widget's value instead would overwrite a change on its way from the browser, and a closed menu would
-    miss it. A new `version` also makes a new widget.
-    """
-    keys = st.session_state.setdefault("widget-keys", {})
-    key, old_version = keys.get(name, (f"{name}-", None))
-    if key not in st.session_state or st.session_state[key] != value or old_version != version:
-        key = f"{name}-{secrets.token_hex(3)}"
-        keys[name] = key, version
-    return key
-
-
 def selectbox(label: str, options: Sequence[T], name: str, default: T, **others: Any) -> T:
     value = chosen(name, options, default)
     st.selectbox(label, options, options.index(value), **_bound(name, value, default, others, options))
@@ -131,9 +117,7 @@ def number(label: str, name: str, default: T, low: T, high: T, widget: Any = st.
 
 def optional_number(label: str, name: str, default: int | None, low: int, high: int, **others: Any) -> int | None:
     value = read(name, lambda texts: _within(texts[0], low, high) if texts[0] else None, default)
-    arguments = _bound(name, value, default, others)
-    st.session_state.setdefault(arguments["key"], value)  # only a box that has no default can be left empty
-    st.number_input(label, low, high, None, **arguments)
+    st.number_input(label, low, high, None, **_bound(name, value, default, others | {"clearable": True}))
     return value
 
 
@@ -158,15 +142,14 @@ def toggle(label: str, name: str, default: bool = False, **others: Any) -> bool:
 def _bound(
     name: str, value: object, default: object, others: dict[str, Any], options: Sequence[object] = ()
 ) -> dict[str, Any]:
-    """A widget's arguments. Besides its own, `others` may hold `put`'s `resets` and `key_for`'s `version`."""
+    """A widget's arguments. Besides its own, `others` may hold `put`'s `resets` and the options of `synced`."""
     resets, wording = others.pop("resets", ()), list(map(others.get("format_func", str), options))
-    key = key_for(name, value, (others.pop("version", None), wording))
+    version, clearable = (others.pop("version", None), wording), others.pop("clearable", False)
 
-    def changed() -> None:
-        new = st.session_state[key]
+    def changed(new: object) -> None:
         put(name, None if new == default else "" if new is None else new, resets)
 
-    return others | {"key": key, "on_change": changed}
+    return others | synced(name, value, changed, version, clearable)
 
 
 def _within(text: str, low: Any, high: Any) -> Any:

@@ -110,11 +110,11 @@ class History:
         done = [change for change in changes.values() if change.batch not in undone]
         return Timeline(done, [changes[batch] for batch in offered])
 
-    def has_seen(self, action: Action) -> bool:
-        """Whether it was ever done, even if undone since."""
+    def actions_since(self, revision: int) -> set[str]:
+        """The kinds of event that followed it, undone ones included."""
         with self._workspace.database() as database:
-            query = "SELECT 1 FROM event WHERE project = ? AND action = ?"
-            return bool(database.execute(query, (self._project, action)).fetchone())
+            query = "SELECT DISTINCT action FROM event WHERE project = ? AND id > ?"
+            return {action for (action,) in database.execute(query, (self._project, revision))}
 
     def start_of(self, batch: str) -> int:
         """The revision just before a batch."""

@@ -127,8 +127,9 @@ class Project:
 
         Like every change, it is on disk on return, and gives the batch that `undo` takes.
         """
-        spelling = ClassNames(self.data.classes)
-        events = [self._about(image, Action.LABEL, source, spelling(name)) for image, name in (labels or {}).items()]
+        labels = labels or {}
+        spelling = ClassNames(self._classes_for(labels.values()))
+        events = [self._about(image, Action.LABEL, source, spelling(name)) for image, name in labels.items()]
         for action, images in ((Action.SKIP, skip), (Action.EXCLUDE, exclude), (Action.UNLABEL, clear)):
             if isinstance(images, str):
                 raise UserError(f"Give a list of images, such as [{images!r}].")
@@ -202,6 +203,14 @@ class Project:
         events += [self._about(row, Action.LABEL, source, name) for row, name in planned.labels.items()]
         events += [self._about(row, Action.GROUP, source, group) for row, group in planned.file.groups.items()]
         return self.history.append(events, batch)
+
+    def _classes_for(self, names: Iterable[str]) -> list[str]:
+        """Enough of the classes to spell these names. A loop of `mark` is spared a replay of the history each time."""
+        last, keep_classes = self._annotations, {Action.LABEL, Action.SKIP, Action.EXCLUDE}
+        is_known = last and all(name in last.data.classes for name in names)
+        if last and is_known and self.history.actions_since(last.revision) <= keep_classes:
+            return last.data.classes
+        return self.data.classes
 
     def _made_its_target(self, renaming: Change) -> bool:
         before = self.snapshot(self.history.start_of(renaming.batch))

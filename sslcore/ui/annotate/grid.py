@@ -5,11 +5,11 @@ import uuid
 import streamlit as st
 
 from sslcore.runs.annotator import State
-from sslcore.ui import view_state
 from sslcore.ui.annotate.queue import Offer, offers, still_open, why_no_offers
 from sslcore.ui.gallery import Tile, gallery
 from sslcore.ui.library import library
 from sslcore.ui.notices import action, notify
+from sslcore.ui.widgets import synced
 from sslcore.wording import counted
 from sslcore.workspace.annotations import Annotations
 from sslcore.workspace.project import Project
@@ -59,16 +59,14 @@ def grid(project: Project, state: State) -> None:
 
 def _class_select(draft: Draft, row: int, options: list[str]) -> None:
     choice = draft.choices[row]
-    key = view_state.key_for(f"choice-{row}", choice, draft.id)
     st.selectbox(
         f"Class of image {row}",
         options,
         options.index(choice) if choice else None,
-        key=key,
-        on_change=lambda: draft.choices.update({row: st.session_state[key]}),
         label_visibility="collapsed",
         accept_new_options=True,
         placeholder="Class",
+        **synced(f"choice-{row}", choice, lambda name: draft.choices.update({row: name}), draft.id),
     )
 
 

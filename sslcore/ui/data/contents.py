@@ -6,12 +6,12 @@ import streamlit as st
 from sslcore import api
 from sslcore.data.builtin import BUILT_IN
 from sslcore.data.dataset import UNLABELLED
-from sslcore.ui import view_state
 from sslcore.ui.annotate.panels import class_counts
 from sslcore.ui.gallery import Tile, gallery
 from sslcore.ui.library import library
 from sslcore.ui.notices import action, notify
 from sslcore.ui.text import plain
+from sslcore.ui.widgets import synced
 from sslcore.wording import counted
 from sslcore.workspace.project import Project
 
@@ -55,20 +55,18 @@ def contents(project: Project) -> None:
 def _folder_question(project: Project) -> None:
     if project.raw.root is None or not project.raw.classes:
         return
-    key = view_state.key_for("folder-classes", project.folders_are_classes)
 
-    def answer() -> None:
+    def answer(wanted: bool) -> None:
         with action():
-            project.read_folders_as_classes(st.session_state[key])
-            notify(f"Folder names are {'now' if st.session_state[key] else 'no longer'} read as classes.")
+            project.read_folders_as_classes(wanted)
+            notify(f"Folder names are {'now' if wanted else 'no longer'} read as classes.")
 
     names = ", ".join(project.raw.classes[:8]) + ", …" * (len(project.raw.classes) > 8)
     st.toggle(
         f"Folder names are classes: {plain(names)}",
         project.folders_are_classes,
-        key=key,
-        on_change=answer,
         help="Turn this off if the folders stand for something else, such as days or cameras.",
+        **synced("folder-classes", project.folders_are_classes, answer, project.id),
     )
 
 

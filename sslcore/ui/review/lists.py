@@ -11,6 +11,7 @@ from sslcore.ui import view_state
 from sslcore.ui.gallery import Tile, gallery
 from sslcore.ui.library import library
 from sslcore.ui.notices import action, notify
+from sslcore.ui.widgets import synced
 from sslcore.wording import counted
 from sslcore.workspace.project import Project
 
@@ -98,12 +99,10 @@ def _class_select(project: Project, row: int) -> None:
     now = project.annotations()
     label, options = now.data.labels[row], [*now.data.classes, EXCLUDE]
     shown = EXCLUDE if now.excluded[row] else now.data.classes[label] if label >= 0 else None
-    key = view_state.key_for(f"fix-{row}", shown)
-    st.session_state.setdefault(key, shown)  # only a box that has no default can be cleared
 
-    def fix() -> None:
+    def fix(name: str | None) -> None:
         with action():
-            if (name := st.session_state[key]) == EXCLUDE:
+            if name == EXCLUDE:
                 project.mark(exclude=[row], source="review")
                 notify("Left out of training and picks.")
             elif name:
@@ -117,11 +116,10 @@ def _class_select(project: Project, row: int) -> None:
         f"Class of image {row}",
         options,
         None,
-        key=key,
-        on_change=fix,
         placeholder="Label",
         label_visibility="collapsed",
         accept_new_options=True,
+        **synced(f"fix-{row}", shown, fix, project.id, clearable=True),
     )
 
 

@@ -6,6 +6,7 @@ from sslcore.data.dataset import Dataset
 from sslcore.methods import NAMES, RECOMMENDED, find_method
 from sslcore.training.recipe import DEFAULT_METHOD, default_mode
 from sslcore.ui import view_state
+from sslcore.ui.widgets import synced
 
 DEMO_METHOD = "fixmatch"  # on pixels from scratch, it is the one that people come to see
 
@@ -13,11 +14,9 @@ DEMO_METHOD = "fixmatch"  # on pixels from scratch, it is the one that people co
 def method_menu(data: Dataset) -> str:
     default = DEMO_METHOD if default_mode(data) == "scratch" and not data.is_vectors else DEFAULT_METHOD
     method, others = view_state.chosen("method", NAMES, default), [name for name in NAMES if name not in RECOMMENDED]
-    first_key = view_state.key_for("recommended", method if method in RECOMMENDED else None)
-    other_key = view_state.key_for("other", method if method in others else None)
 
-    def choose(widget: str) -> None:
-        if name := st.session_state[widget]:
+    def choose(name: str | None) -> None:
+        if name:
             view_state.put("method", None if name == default else name, resets=["set"])
         st.session_state["method-menu"] = False
 
@@ -31,9 +30,7 @@ def method_menu(data: Dataset) -> str:
             RECOMMENDED.index(method) if method in RECOMMENDED else None,
             title_of,
             captions=[find_method(name).card.choose_when for name in RECOMMENDED],
-            key=first_key,
-            on_change=choose,
-            args=(first_key,),
+            **synced("recommended", method if method in RECOMMENDED else None, choose),
         )
         with st.expander(f"{len(others)} more methods", expanded=method in others):
             st.pills(
@@ -41,11 +38,9 @@ def method_menu(data: Dataset) -> str:
                 others,
                 format_func=title_of,
                 default=method if method in others else None,
-                key=other_key,
                 label_visibility="collapsed",
-                on_change=choose,
-                args=(other_key,),
                 wrap=True,
+                **synced("other", method if method in others else None, choose),
             )
     return method
 
