@@ -156,12 +156,13 @@ class Walk:
         assert has_styles(self.page)
 
     def _stored(self):
-        excluded = {self.paths[row] for row in self.project.annotations().excluded.nonzero()[0]}
-        return stored_labels(self.project), self.project.data.classes, excluded
+        now = self.project.annotations()
+        turned_down = {self.paths[row] for row in (now.excluded | now.skipped).nonzero()[0]}
+        return stored_labels(self.project), now.data.classes, turned_down
 
     def _expected(self):
         now = self.model.now
-        return now.of, now.classes, {path for path, mark in now.marks.items() if mark in (EXCLUDE, "dropped")}
+        return now.of, now.classes, {path for path, mark in now.marks.items() if mark}
 
     @property
     def title(self):

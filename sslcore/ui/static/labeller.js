@@ -137,7 +137,8 @@ function wire(state) {
     event.target.value = "";
     event.target.blur();
   };
-  document.addEventListener("keydown", (event) => {
+  // Ahead of the page's controls: one that was clicked last would keep Enter to itself.
+  window.addEventListener("keydown", (event) => {
     const key = event.key?.toLowerCase();
     const isChord = event.ctrlKey || event.metaKey;
     if (!key || event.repeat || event.altKey || (isChord && !"yz".includes(key)) || isTyping(event)) return;
@@ -151,11 +152,12 @@ function wire(state) {
       return;
     }
     event.preventDefault();
+    event.stopPropagation();
     const wasOpen = part("full").open;
     part("full").close();
     if (chosen) act(state, "label", chosen.name);
     else if (!(wasOpen && command === commands.image)) command();
-  }, options);
+  }, { ...options, capture: true });
   window.addEventListener("sslcore-outbox", () => update(state), options);
 }
 
