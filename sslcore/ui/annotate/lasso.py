@@ -21,14 +21,14 @@ def lasso(project: Project, state: State) -> None:
         st.skeleton(height=420)
         return
     album, classes = library().album(project.raw), state.annotations.data.classes
-    key = f"map-{album.key}"
+    key, class_key = f"map-{album.key}", f"lasso-class-{project.data.classes}"  # a renamed class is not kept
 
     def selected() -> list[int]:
         return np.intersect1d(selection(key).rows, np.flatnonzero(still_open(project.annotations()))).tolist()
 
     def save() -> None:
         with action():
-            if (rows := selected()) and (name := st.session_state.get("lasso-class")):
+            if (rows := selected()) and (name := st.session_state.get(class_key)):
                 project.mark(dict.fromkeys(rows, name), source="lasso")
                 notify(f"Labelled {counted(len(rows), 'image')} as {project.data.label_names()[rows[0]]}.")
                 clear_selection(key)
@@ -39,12 +39,7 @@ def lasso(project: Project, state: State) -> None:
         st.caption(describe_map(frame, len(state.annotations.data.pool)))
     with right:
         name = st.selectbox(
-            "Class",
-            project.data.classes,
-            None,
-            key="lasso-class",
-            accept_new_options=True,
-            placeholder="Choose or type",
+            "Class", project.data.classes, None, key=class_key, accept_new_options=True, placeholder="Choose or type"
         )
         st.button(
             f"Label {counted(len(selected()), 'image')}",

@@ -21,6 +21,8 @@ def class_counts(project: Project) -> None:
 
 
 def class_editor(project: Project) -> None:
+    old_key = f"old-class-{project.data.classes}"  # a box would go on sending a name that is gone
+
     def add() -> None:
         with action():
             before = len(project.data.classes)
@@ -31,7 +33,7 @@ def class_editor(project: Project) -> None:
 
     def rename() -> None:
         with action():
-            old, before = st.session_state.old_class, len(project.data.classes)
+            old, before = st.session_state[old_key], len(project.data.classes)
             project.rename_class(old, st.session_state.new_name)
             new = project.annotations().timeline.done[-1].events[0].target
             notify(f"{'Merged' if len(project.data.classes) < before else 'Renamed'}: {old} is now {new}.")
@@ -41,7 +43,7 @@ def class_editor(project: Project) -> None:
         st.form_submit_button("Add", on_click=add)
     if project.data.classes:
         with st.form("rename-class", clear_on_submit=True, border=False, width=340):
-            st.selectbox("Rename or merge", project.data.classes, key="old_class")
+            st.selectbox("Rename or merge", project.data.classes, key=old_key)
             st.text_input("New name", key="new_name", placeholder="An existing name merges the two")
             st.form_submit_button("Rename", on_click=rename)
 
