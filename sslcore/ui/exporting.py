@@ -19,6 +19,7 @@ from sslcore.runs.assessment import quick_settings
 from sslcore.runs.export import export_trained
 from sslcore.training.inference import can_learn
 from sslcore.ui import view_state
+from sslcore.ui.downloads import download_button
 from sslcore.ui.library import library
 from sslcore.workspace.project import Project
 from sslcore.workspace.run import Run
@@ -61,16 +62,14 @@ def label_export(annotator: Annotator) -> None:
         unlabelled = int(((project.data.labels == UNLABELLED) & ~project.annotations().excluded).sum())
         st.caption(f"With {unlabelled:,} guesses, marked as the model's.")
     name = download_name(format, f"{project.name}-{content}")
-    st.download_button("Download", download, name, icon=":material/download:", on_click="ignore")
+    download_button("Download", download, name)
 
 
 def report_download(subject: Callable[[], Subject], name: str) -> None:
-    st.download_button(
+    download_button(
         "Report",
         lambda: report_page(subject()),
         f"{name}-report.html",
-        icon=":material/download:",
-        on_click="ignore",
         help="One web page with the verdict, charts, maps and settings. It opens without sslcore or a network.",
     )
 
@@ -97,11 +96,9 @@ def _model_button(name: str, export: Callable[[Path], None]) -> None:
             export(folder / "model")
             return Path(shutil.make_archive(str(folder / "model"), "zip", folder, "model")).read_bytes()
 
-    st.download_button(
+    download_button(
         "Download the model",
         zipped,
         f"{name}-model.zip",
-        icon=":material/download:",
-        on_click="ignore",
         help="ONNX and safetensors, with class names and preprocessing. Converting can take half a minute.",
     )

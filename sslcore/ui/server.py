@@ -18,7 +18,7 @@ from starlette.routing import Route
 
 from sslcore.errors import UserError, plain_words
 from sslcore.imports import OPTIMISERS, slow_import
-from sslcore.ui import notices, view_state
+from sslcore.ui import downloads, notices, view_state
 from sslcore.ui.text import mistakes_shown
 
 STATIC = Path(__file__).with_name("static")
@@ -143,5 +143,6 @@ ROUTES = [
     Route("/sslcore/plotly.js", _plotly),
     Route("/sslcore/page.js", _page_script),
     Route("/sslcore/image/{album}/{side:int}/{row:int}", _image),
+    Route("/sslcore/download/{token}", downloads.serve, methods=["POST"]),
     Route("/sslcore/keys/{project}", _keys, methods=["POST"]),
 ]

@@ -1,4 +1,12 @@
-// What every page needs in the browser: one effect for each gesture, and an outbox for label keys.
+// What every page needs in the browser: one effect for each gesture, downloads, and an outbox for label keys.
+
+const banner = Object.assign(document.createElement("p"), { className: "ssl-banner", role: "alert", hidden: true });
+banner.onclick = () => warn("");
+document.body.append(banner);
+
+function warn(words) {
+  Object.assign(banner, { textContent: words, hidden: !words });
+}
 
 // A double click is one click, except where people click quickly on purpose.
 const QUICK = "[data-testid=stNumberInput], [data-testid=stPagination], [data-testid=stDataFrame], .ssl-plot, .st-key-presenter";
@@ -26,6 +34,27 @@ function releaseList(field) {
   if (field.closest("[data-testid=stSelectbox]") && field.ariaExpanded === "true") setTimeout(() => field.blur(), 50);
 }
 
+// The buttons of downloads.py.
+window.addEventListener("click", async (event) => {
+  const button = event.target.closest("[class*=st-key-download-] button");
+  if (!button) return;
+  event.stopPropagation();
+  if (button.ariaBusy || event.detail > 1) return;
+  const [, token] = button.closest("[class*=st-key-download-]").className.match(/download-(\w+)/);
+  button.ariaBusy = "true";
+  warn("");
+  try {
+    const response = await fetch(`${location.origin}/sslcore/download/${token}`, { method: "POST" });
+    if (!response.ok) throw new Error(await response.text());
+    const [href, download] = [URL.createObjectURL(await response.blob()), decodeURIComponent(response.headers.get("File-Name"))];
+    Object.assign(document.createElement("a"), { href, download }).click();
+    setTimeout(URL.revokeObjectURL, 60_000, href);
+  } catch (error) {
+    warn(`The download failed. ${error.message}`);
+  }
+  button.ariaBusy = null;
+}, { capture: true });
+
 // Keys stay here, also through a reload, until the server has said that they are stored.
 const RETRY_MILLISECONDS = 1000;
 const outbox = {
@@ -40,16 +69,12 @@ const outbox = {
     flush();
   },
 };
-const banner = Object.assign(document.createElement("p"), { className: "ssl-banner", role: "alert", hidden: true });
-banner.onclick = () => (banner.hidden = !outbox.trouble);
-document.body.append(banner);
 
 function announce(refused = []) {
   sessionStorage.sslcoreUnsaved = JSON.stringify(outbox.unsaved);
   const count = outbox.unsaved.length;
   const waiting = `${count} ${count === 1 ? "key is" : "keys are"} not saved yet. ${outbox.trouble} Keep this tab open: it keeps trying.`;
-  banner.textContent = outbox.trouble ? waiting : refused.length ? `Not saved: ${refused.join(" ")}` : "";
-  banner.hidden = !banner.textContent;
+  warn(outbox.trouble ? waiting : refused.length ? `Not saved: ${refused.join(" ")}` : "");
   window.dispatchEvent(new Event("sslcore-outbox"));
 }
 
