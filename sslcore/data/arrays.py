@@ -16,6 +16,8 @@ from sslcore.data.splits import roles_of_parts
 from sslcore.errors import UserError
 
 MOST_BYTES = 16 * 2**30
+LARGEST_VALUE, SMALLEST_SPAN = 1e15, 1e-10  # float32 has to hold their squares, and sums of many of those
+SMALLEST_RELATIVE_SPAN = 1e-5  # of float32's seven digits, this leaves two
 CONTENT_KEYS = ("images", "embeddings", "features", "x", "data", "arr_0")
 LABEL_KEYS = ("labels", "y", "targets", "arr_1")
 PARTS = ("", "train", "unlabelled", "unlabeled", "val", "test")
@@ -85,9 +87,8 @@ def _standard_form(array: np.ndarray) -> np.ndarray:
             f"Expected numbers shaped (n, height, width[, channels]) or (n, dimensions), "
             f"but found {array.dtype} shaped {array.shape}."
         )
-    if array.dtype.kind == "f" and not np.isfinite(array).all():
-        raise UserError(f"Row {np.argwhere(~np.isfinite(array))[0, 0]} holds NaN or infinity.")
     if array.ndim == 2:
+        _check_vectors(array)
         return array.astype(np.float32, copy=False)
     if array.ndim == 3:
         array = array[..., None]
@@ -95,7 +96,44 @@ def _standard_form(array: np.ndarray) -> np.ndarray:
         array = array.transpose(0, 2, 3, 1)
     if array.shape[-1] not in (1, 3, 4):
         raise UserError(f"Images need 1, 3 or 4 channels, but these have {array.shape[-1]}.")
+    if array.dtype != np.uint8:
+        _check_pixels(array[..., :3])
     return np.ascontiguousarray(to_bytes(array[..., :3]))
+
+
+def _row_peaks(array: np.ndarray) -> np.ndarray:
+    """Each row's largest magnitude, once it is known that float32 can square and sum them all."""
+    axes = tuple(range(1, array.ndim))
+    peaks = np.maximum(array.max(axes).astype(np.longdouble), -array.min(axes).astype(np.longdouble))
+    if not np.isfinite(peaks).all():
+        raise UserError(f"Row {np.isfinite(peaks).argmin()} holds NaN or infinity.")
+    if peaks[row := peaks.argmax()] > LARGEST_VALUE:
+        raise UserError(
+            f"Row {row} holds a value of size {peaks[row]:.3g}, and the limit is {LARGEST_VALUE:g}. "
+            "Correct or remove that row, or scale the data down."
+        )
+    return peaks
+
+
+def _check_vectors(array: np.ndarray) -> None:
+    peaks = _row_peaks(array)
+    span = (array.max(0).astype(float) - array.min(0)).max()
+    if 0 < span < max(SMALLEST_SPAN, SMALLEST_RELATIVE_SPAN * peaks.max()):
+        raise UserError(
+            f"The rows differ by at most {span:.3g}, and row {peaks.argmax()} holds a value of size {peaks.max():.3g}. "
+            "Single precision would lose such differences. Subtract the mean row, and scale the data to about 1."
+        )
+
+
+def _check_pixels(array: np.ndarray) -> None:
+    """All images go onto one scale of 255 levels, which a single value must not use up."""
+    peaks = _row_peaks(array)
+    usual, row = np.quantile(peaks, 0.95, method="lower"), peaks.argmax()
+    if 0 < 255 * usual < peaks[row]:
+        raise UserError(
+            f"Row {row} holds a value of size {peaks[row]:.3g}, beside which the other images, with values up to "
+            f"{usual:.3g}, would be blank. Correct or remove that row."
+        )
 
 
 def _label_names(labels: np.ndarray | None, count: int, classes: list[str] | None) -> list[str | None]:
@@ -116,9 +154,11 @@ def _label_names(labels: np.ndarray | None, count: int, classes: list[str] | Non
     numbers = np.nan_to_num(labels.astype(np.float64), nan=-1)
     if (numbers % 1).any():
         raise UserError("Labels must be whole numbers or strings, but some are fractions.")
+    if numbers.max() > 2**53:  # beyond this, different labels would be rounded to the same number
+        raise UserError(f"The label in row {numbers.argmax()} is too large to be the number of a class.")
     if classes and numbers.max() >= len(classes):
         raise UserError(f"Label {numbers.max():.0f} has no name: classes has {len(classes)} entries, from 0.")
-    return [None if n < 0 else classes[n] if classes else str(n) for n in numbers.astype(int).tolist()]
+    return [None if n < 0 else classes[n] if classes else str(n) for n in numbers.clip(-1).astype(int).tolist()]
 
 
 def _text(value: object) -> str:

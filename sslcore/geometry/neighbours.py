@@ -12,6 +12,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from torch import Tensor
 
+from sslcore.errors import UserError
 from sslcore.geometry.approximate import Found, search_again, search_approximately
 
 MOST_PAIRS_AT_ONCE = 2**26
@@ -67,6 +68,8 @@ def neighbours_of(points: Tensor, k: int, earlier: np.ndarray | None = None) -> 
 
 def affinity(distances: np.ndarray, indices: np.ndarray) -> sparse.csr_array:
     """Symmetric weights exp(-4 d^2 / d_k^2), which need no global scale (Calder et al. 2020)."""
+    if (indices < 0).any() or not np.isfinite(distances).all():  # SciPy would write outside its arrays
+        raise UserError("Some features are NaN or too large to compare. Check the backbone's weights.")
     count, k = indices.shape
     weights = np.exp(-4 * (distances / distances[:, -1:].clip(1e-6)) ** 2)
     directed = sparse.csr_array((weights.ravel(), indices.ravel(), np.arange(count + 1) * k), (count, count))

@@ -10,6 +10,8 @@ from torch import Tensor, nn
 from sslcore.networks.devices import fast_precision
 from sslcore.networks.heads import Head
 
+LINEAR_RANGE = 30  # standard deviations
+
 
 class Network(nn.Module):
     """Takes float images in [0, 1] or raw vectors, and gives logits."""
@@ -53,7 +55,12 @@ class Standardise(nn.Module):
         self.register_buffer("scale", scale.clone())
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return (inputs - self.mean) / self.scale
+        standard = (inputs - self.mean) / self.scale
+        if inputs.ndim != 2:
+            return standard
+        # Unlike a pixel, a value can lie so far out that it would swamp a batch. It is drawn in, and keeps its order.
+        near = standard.clamp(-LINEAR_RANGE, LINEAR_RANGE)
+        return near + (standard - near).asinh()
 
 
 class Sphere(nn.Module):

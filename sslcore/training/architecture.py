@@ -84,4 +84,5 @@ class Architecture:
 def _standardiser(sample: Tensor) -> Standardise:
     """One scale for all dimensions, which keeps distances in proportion."""
     mean = sample.mean((0, 2, 3), keepdim=True)[0] if sample.ndim == 4 else sample.mean(0)
-    return Standardise(mean, (sample - mean).square().mean().sqrt().clamp_min(1e-6))
+    scale = (sample - mean).square().mean().sqrt()
+    return Standardise(mean, scale.clamp_min(1e-6 if sample.ndim == 4 else 1e-12))  # vectors come in any unit

@@ -20,6 +20,7 @@ from sslcore.randomness import Random, seeded_weights
 from sslcore.training.recipe import Recipe
 
 STATISTICS_SAMPLE = 4096
+OUTLIER_DISTANCE = 10  # in units of the distance from the median within which 95% of the rows lie
 
 
 class Inference(NamedTuple):
@@ -50,7 +51,13 @@ def infer(
 
 
 def pool_sample(pool: Inputs) -> Tensor:
-    return pool.sample(min(STATISTICS_SAMPLE, 4 * pool.batch_size))
+    """Rows to take means and scales from. Vectors far from all the rest are left out, or they alone would set those."""
+    sample = pool.sample(min(STATISTICS_SAMPLE, 4 * pool.batch_size))
+    if sample.ndim != 2 or sample.is_meta:
+        return sample
+    distances = (sample - sample.median(0).values).norm(dim=1)
+    usual = distances.quantile(0.95, interpolation="lower")
+    return sample[distances <= OUTLIER_DISTANCE * usual] if usual > 0 else sample
 
 
 def untrained_network(recipe: Recipe, pool: Inputs) -> Network:
