@@ -13,6 +13,7 @@ from sslcore.errors import UserError
 from sslcore.imports import slow_import
 from sslcore.networks.classifier import Standardise
 from sslcore.networks.encoders import OwnEncoder
+from sslcore.networks.hub import cached_weights
 from sslcore.randomness import seeded_weights
 
 DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
@@ -37,16 +38,26 @@ class Backbone:
         timm = slow_import("timm")
         if not timm.is_model(self.name) and ":" not in self.name:
             raise UserError(f"timm has no model named {self.name!r}.")
-        options: dict[str, Any] = {"pretrained_cfg_overlay": {"file": self.weights}} if self.weights else {}
+        name, file = self.name, self.weights
+        options: dict[str, Any] = {}
         try:
-            if getattr(timm.get_pretrained_cfg(self.name), "fixed_input_size", False):
+            source, repository = timm.models.parse_model_name(name)
+            config = timm.get_pretrained_cfg(name)
+            if source == "hf-hub":  # its configuration is on the hub too, and is cached beside the weights
+                if (cached := cached_weights(repository, None)) and Path(cached).with_name("config.json").exists():
+                    name = f"local-dir:{Path(cached).parent}"
+            elif pretrained and not file and config and config.hf_hub_id:
+                file = cached_weights(config.hf_hub_id, config.hf_hub_filename)
+            if file:
+                options["pretrained_cfg_overlay"] = {"file": file, "custom_load": file.endswith(".npz")}
+            if config and config.fixed_input_size:
                 options["img_size"] = self.resolution
             with seeded_weights(0):
-                return Pretrained(timm.create_model(self.name, pretrained, num_classes=0, **options))
+                return Pretrained(timm.create_model(name, pretrained, num_classes=0, **options))
         except Exception as error:  # the hub, safetensors and torch each have their own kinds
             cause = str(error).strip().partition("\n")[0][:200]
-            if self.weights:
-                raise UserError(f"Could not load {self.weights} into {self.name}: {cause}") from error
+            if file:
+                raise UserError(f"Could not load {file} into {self.name}: {cause}") from error
             raise UserError(
                 f"Could not download the backbone {self.name}. Check the network, give a local weights "
                 f"file, or train from scratch, which needs neither. ({cause})"
