@@ -29,11 +29,18 @@ class LabelPropagation(GraphSolver):
         )
 
     def solve(self) -> Iterator[np.ndarray]:
-        graph, given, free = self.graph(), self.one_hot(), np.flatnonzero(self.known < 0)
-        laplacian = sparse.csr_array((1 + 1e-9) * degrees(graph) - graph)  # definite even where no label reaches
-        for solution in conjugate_gradients(laplacian[free][:, free], (graph @ given)[free]):
+        given, free = self.one_hot(), self.known < 0
+        for scores in harmonic(self.graph(), given, leak=1e-9):  # definite even where no label reaches
             if self.params.class_mass == "labels":
-                solution = solution * given.sum(0) / solution.sum(0).clip(1e-12)
-            scores = given.astype(float)
-            scores[free] = solution
+                scores[free] *= given.sum(0) / scores[free].sum(0).clip(1e-12)
             yield scores
+
+
+def harmonic(graph: sparse.csr_array, given: np.ndarray, leak: float) -> Iterator[np.ndarray]:
+    """Ever better scores that equal the given labels, and elsewhere the neighbours' mean over 1 + `leak`."""
+    free = np.flatnonzero(~given.any(1))
+    laplacian = sparse.csr_array((1 + leak) * degrees(graph) - graph)
+    for solution in conjugate_gradients(laplacian[free][:, free], (graph @ given)[free]):
+        scores = given.astype(float)
+        scores[free] = solution
+        yield scores

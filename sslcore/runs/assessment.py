@@ -57,7 +57,7 @@ def quick_settings(settings: Settings, data: Dataset) -> Settings:
     has_features = (settings.mode or default_mode(data)) == "frozen"
     if settings.pretrain:
         return replace(settings, method=DEFAULT_METHOD, mode="frozen")
-    return replace(settings, method=DEFAULT_METHOD if has_features else "poisson")
+    return replace(settings, method=DEFAULT_METHOD if has_features else "blended-propagation")
 
 
 class Assessor:
