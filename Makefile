@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PARALLEL_TESTS := OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
 .PHONY: run test lint bench bench-all
 
@@ -7,7 +8,8 @@ run: .venv/prepared
 	$(BIN)/sslcore app $(if $(DATA),"$(DATA)")
 
 test: .venv/installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m "not browser"
+	$(PARALLEL_TESTS) -m "not browser"
+	$(PARALLEL_TESTS) -m numerical --precision other
 	$(BIN)/pytest -m browser
 
 lint: .venv/installed-dev
@@ -20,7 +22,7 @@ bench: .venv/installed-dev
 	$(BIN)/python benchmarks/run.py
 
 bench-all: bench
-	for part in responsiveness scale hour weak accuracy; do $(BIN)/python -m benchmarks.$$part || exit; done
+	for part in responsiveness scale hour weak accuracy picked; do $(BIN)/python -m benchmarks.$$part || exit; done
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "sslcore needs Python 3.11 or later: make PYTHON=python3.12 ...")'

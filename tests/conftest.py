@@ -4,6 +4,27 @@ import pytest
 from tests.support import REAL_DATA, blobs, require, tinted, write_images
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--precision",
+        choices=["native", "other", "float32", "bfloat16"],
+        default="native",
+        help="Of the encoders on the CPU. `other` is the one that this processor would not choose.",
+    )
+
+
+def pytest_configure(config):
+    if (precision := config.getoption("precision")) == "native":
+        return
+    import torch
+
+    native = torch.cpu._is_avx512_bf16_supported()
+    chosen = {"other": not native, "float32": False, "bfloat16": True}[precision]
+    patch = pytest.MonkeyPatch()
+    patch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: chosen)  # torch emulates what the processor lacks
+    config.add_cleanup(patch.undo)
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("SSLCORE_HOME", str(tmp_path / "workspace"))

@@ -22,6 +22,8 @@ from sslcore.methods.parts.graphs import conjugate_gradients
 from sslcore.randomness import Random
 from tests.support import blobs, make_trainer, same_tensors, tinted_arrays
 
+pytestmark = pytest.mark.numerical
+
 IMAGES, OVERLAPPING = tinted_arrays(), blobs(spread=1.2)
 LOGITS = torch.randn(3, 8, 4, generator=torch.Generator().manual_seed(0)) * 3
 
@@ -46,11 +48,16 @@ UNAUGMENTED = {"strength": 0}
 
 
 def test_the_baseline_learns_nothing_from_unlabelled_images():
-    plain = on_images("supervised", 1)
-    shuffled = IMAGES["x_train"].copy()
-    shuffled[plain.known < 0] = shuffled[plain.known < 0][:, ::-1, ::-1]  # keeps the pool's mean and spread
-    other = on_images("supervised", 1, IMAGES | {"x_train": shuffled})
-    assert all(torch.allclose(a, b, atol=0.02) for a, b in zip(plain.parameters(), other.parameters(), strict=True))
+    plain = on_images("supervised")
+    noise = np.random.default_rng(0).integers(0, 256, IMAGES["x_train"].shape, np.uint8)
+    replaced = np.where((plain.known < 0)[:, None, None, None], noise, IMAGES["x_train"])
+    other = on_images("supervised", arrays=IMAGES | {"x_train": replaced})
+    # The pool sets the inputs' mean and scale, and nothing else. Those must agree to the last bit: a gap of 1e-7
+    # changes how bfloat16 rounds some inputs, and Adam turns that into whole steps of the weights.
+    other.network.stem.load_state_dict(plain.network.stem.state_dict())
+    for method in (plain, other):
+        method.advance_to(1)
+    assert same_tensors(weights(plain), weights(other))
     assert len(plain.draw_batch().unlabelled) == 0
 
 

@@ -5,9 +5,12 @@ import json
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load, save
+from safetensors.torch import load, load_file, save
 
+import sslcore
+from sslcore.data import realism
 from sslcore.data.arrays import from_arrays
+from sslcore.data.builtin import BUILT_IN
 from sslcore.data.splits import apply_budget
 from sslcore.methods import NAMES, find_method
 from sslcore.methods.parts.base import Checkpoint
@@ -17,7 +20,7 @@ from sslcore.training.recipe import Settings, plan
 from sslcore.training.trainer import build_method
 from tests.support import blobs, make_trainer, same_tensors, tinted_arrays
 
-IMAGES, VECTORS = tinted_arrays(), blobs()
+IMAGES, VECTORS, NOISY_VECTORS = tinted_arrays(), blobs(), blobs(150, dimensions=64, spread=0.7)
 GRADIENT_TRAINED = [name for name in NAMES if find_method(name).variant("scratch", False).gradient_trained]
 NO_UNLABELLED_TERM = ("supervised", "adabn", "fine-tuning", "mil")
 every_method = pytest.mark.parametrize("name", NAMES)
@@ -40,22 +43,54 @@ def accuracy_of(name, arrays, **options):
 
 
 @every_method
-@pytest.mark.parametrize("arrays, mode", [(IMAGES, "scratch"), (VECTORS, "frozen")], ids=["images", "features"])
+@pytest.mark.parametrize(
+    "arrays, mode",
+    [pytest.param(IMAGES, "scratch", marks=pytest.mark.numerical), (VECTORS, "frozen")],
+    ids=["images", "features"],
+)
 def test_it_learns_a_toy_set(name, arrays, mode):
     mode = mode if mode in find_method(name).modes else "scratch"
     assert accuracy_of(name, arrays, mode=mode, steps=60) > 0.95
 
 
 @every_method
-def test_a_seed_repeats_and_hidden_labels_change_no_weight(name):
-    labels = apply_budget(IMAGES["y_train"], 9, 0)
-    scrambled = IMAGES | {"y_train": np.where(labels < 0, np.roll(IMAGES["y_train"], 30), labels)}
-    first = trained(name, labels=labels)
+def test_a_seed_repeats(name):
+    first = trained(name)
     torch.manual_seed(1)
-    assert same_tensors(weights(first), weights(trained(name, scrambled, labels=labels)))
-    assert not first.gradient_trained or not same_tensors(weights(first), weights(trained(name, labels=labels, seed=1)))
+    assert same_tensors(weights(first), weights(trained(name)))
+    assert not first.gradient_trained or not same_tensors(weights(first), weights(trained(name, seed=1)))
 
 
+@every_method
+def test_hidden_and_test_labels_change_no_weight(name, tmp_path, monkeypatch):
+    """Through `sslcore.train`, whose run holds the hidden labels so that it can score the pseudo-labels."""
+    shown = apply_budget(IMAGES["y_train"], 9, 0)
+    hidden = np.where(shown < 0, (IMAGES["y_train"] + 1) % 3, shown)
+    # A budget draws by class, so other hidden labels would make it draw other rows.
+    monkeypatch.setattr(realism, "apply_budget", lambda labels, budget, seed: np.where(shown < 0, -1, labels))
+    runs = []
+    for title, arrays in (("true", IMAGES), ("false", IMAGES | {"y_train": hidden, "y_test": hidden})):
+        np.savez(tmp_path / title, **arrays)
+        runs.append(sslcore.train(tmp_path / f"{title}.npz", method=name, budget=9, mode="scratch", steps=6))
+    assert np.array_equal(runs[0].pool().truth != runs[1].pool().truth, shown < 0)
+    assert same_tensors(*(load_file(run.model_file) for run in runs))
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in (*NO_UNLABELLED_TERM, "dann")])
+def test_it_gains_from_unlabelled_data(name):
+    """Two labels per class hardly tell the clusters' centres from the noise. The pool does. DANN needs a source."""
+    mode = "frozen" if "frozen" in find_method(name).modes else "scratch"
+    # The kernel head is itself fitted to the pool's clusters, so it takes a curve to tell it from its baseline.
+    arrays = BUILT_IN["spirals"].load(None) if name == "blended-propagation" else NOISY_VECTORS
+    trainer, test, truth = make_trainer(arrays, name, budget=6, mode=mode, steps=300 if mode == "frozen" else 150)
+    trainer.train()
+    ours, baseline = (
+        (infer(each.predictor(), test).predictions == truth).mean() for each in (trainer.method, trainer.baseline)
+    )
+    assert ours > baseline + 0.02
+
+
+@pytest.mark.numerical
 @every_method
 def test_it_resumes_exactly_also_after_new_labels(name):
     unbroken, resumed = (make_trainer(IMAGES, name, mode="scratch", steps=24)[0].method for _ in range(2))
@@ -69,6 +104,7 @@ def test_it_resumes_exactly_also_after_new_labels(name):
     assert same_tensors(weights(unbroken), weights(resumed))
 
 
+@pytest.mark.numerical
 @every_method
 def test_it_survives_a_class_with_no_labels_and_a_pool_with_none_hidden(name):
     labels = np.where(IMAGES["y_train"] == 1, -1, apply_budget(IMAGES["y_train"], 9, 0))
@@ -79,7 +115,8 @@ def test_it_survives_a_class_with_no_labels_and_a_pool_with_none_hidden(name):
 
 @pytest.mark.parametrize("name", [name for name in NAMES if not find_method(name).gradient_trained])
 def test_a_cluster_that_no_label_reaches_does_not_upset_the_others(name):
-    assert accuracy_of(name, VECTORS, budget=2, mode="frozen") == pytest.approx(2 / 3, abs=0.02)
+    mode = "frozen" if "frozen" in find_method(name).modes else "scratch"
+    assert accuracy_of(name, VECTORS, budget=2, mode=mode) == pytest.approx(2 / 3, abs=0.02)
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if "threshold" in find_method(name).Params.declared()])
