@@ -1,6 +1,7 @@
 """What `auto` is on points, and the quick model of raw pixels."""
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,12 +15,13 @@ from torch import Tensor
 from sslcore.methods.label_propagation import harmonic
 from sslcore.methods.parts.base import Card
 from sslcore.methods.parts.blending import BlendedSolver, Linear
-from sslcore.methods.parts.graphs import GraphParams
+from sslcore.methods.parts.graphs import GraphParams, conjugate_gradients, degrees
 from sslcore.methods.parts.params import param
 from sslcore.methods.parts.solver import one_hot
 
 MOST_REGRESSED = 5000
 RIDGE = 1e-5  # per pool image
+SUPPORT_LEAK = 1e-5  # so small that support is nearly even over a cluster, however long and thin
 MEDIAN_LOG_ODDS = 4  # of an image's best class against its second
 
 
@@ -49,10 +51,23 @@ class BlendedPropagation(BlendedSolver):
 
     def layer_of(self, scores: np.ndarray, labels: np.ndarray) -> Linear:
         """Ridge regression onto soft labels, so that the probe decides wherever the graph is in doubt."""
-        centre, targets = self.expanded.mean(0), self.random.send(soft_labels(scores[self.sampled]))
+        votes = (soft_labels(scores[self.sampled]) - 1 / self.task.classes) * self.support(labels)[self.sampled]
+        centre, targets = self.expanded.mean(0), self.random.send(votes.astype(np.float32))
         products = (self.expanded.T @ (targets - targets.mean(0))).cpu().double()
         weight = torch.cholesky_solve(products, self.gram_factor).T.float().to(centre.device)
         return weight, targets.mean(0) - weight @ centre
+
+    def support(self, labels: np.ndarray) -> np.ndarray:
+        """A column from 0 to 1: how much of the classes' labels lies in each image's cluster, against the mean.
+
+        A cluster with one of a class's many labels is pure only for want of asking. Were the model sure of it,
+        picking by doubt would never ask there again.
+        """
+        graph, given = self.graph(), one_hot(labels, self.task.classes)
+        sources = (given / given.sum(0).clip(1)).sum(1, keepdims=True)
+        flow = conjugate_gradients((1 + SUPPORT_LEAK) * degrees(graph) - graph, sources)
+        (heat,) = deque(islice(flow, self.steps), maxlen=1)
+        return (heat / heat.mean()).clip(0, 1)
 
     @property
     def sampled(self) -> slice:
@@ -89,4 +104,4 @@ def _row_shares(scores: np.ndarray) -> np.ndarray:
 def soft_labels(scores: np.ndarray) -> np.ndarray:
     """In many dimensions the scores are nearly flat, with spikes at the labels, so their own scale means little."""
     second, best = np.sort(scores, axis=1)[:, -2:].T
-    return softmax(scores * (MEDIAN_LOG_ODDS / max(np.median(best - second), 1e-12)), axis=1).astype(np.float32)
+    return softmax(scores * (MEDIAN_LOG_ODDS / max(np.median(best - second), 1e-12)), axis=1)
