@@ -9,7 +9,7 @@ def pytest_addoption(parser):
         "--precision",
         choices=["native", "other", "float32", "bfloat16"],
         default="native",
-        help="Of the encoders on the CPU. `other` is the one that this processor would not choose.",
+        help="Of the encoders on the CPU. `other` is the one that is not native. Subprocesses stay native.",
     )
 
 

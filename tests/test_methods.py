@@ -104,7 +104,6 @@ def test_it_resumes_exactly_also_after_new_labels(name):
     assert same_tensors(weights(unbroken), weights(resumed))
 
 
-@pytest.mark.numerical
 @every_method
 def test_it_survives_a_class_with_no_labels_and_a_pool_with_none_hidden(name):
     labels = np.where(IMAGES["y_train"] == 1, -1, apply_budget(IMAGES["y_train"], 9, 0))

@@ -56,8 +56,8 @@ class Backbone:
                 return Pretrained(timm.create_model(name, pretrained, num_classes=0, **options))
         except Exception as error:  # the hub, safetensors and torch each have their own kinds
             cause = str(error).strip().partition("\n")[0][:200]
-            if file:
-                raise UserError(f"Could not load {file} into {self.name}: {cause}") from error
+            if self.weights:
+                raise UserError(f"Could not load {self.weights} into {self.name}: {cause}") from error
             raise UserError(
                 f"Could not download the backbone {self.name}. Check the network, give a local weights "
                 f"file, or train from scratch, which needs neither. ({cause})"
