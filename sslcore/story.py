@@ -14,7 +14,7 @@ from sslcore.workspace.run import Run, Status
 
 DATA = "digits"
 SETTINGS = Settings("fixmatch", budget=40, steps=700)
-STRATEGY, QUICK_METHOD = "auto", "poisson"  # a race trains dozens of times, which a graph does in a moment
+STRATEGY, QUICK_METHOD = "auto", "blended-propagation"  # a race trains dozens of times, which a graph does in a moment
 BUDGETS, SEEDS = [10, 20, 40, 100], 3
 
 

@@ -31,23 +31,26 @@ def _stamp(project: Project) -> object:
 @st.fragment(run_every=POLL_SECONDS)
 @mistakes_shown()
 def undo_buttons(project: Project) -> None:
-    def undo() -> None:
-        with action():
-            notify(stepped("undo", project.undo()), "undo")
-            st.session_state.undid_at = project.revision
+    # Streamlit can report one click twice, so each button serves once.
+    turn = st.session_state.setdefault("undo-turn", 0)
 
-    def redo() -> None:
+    def move(step: str) -> None:
         with action():
-            notify(stepped("redo", project.redo()), "redo")
+            if st.session_state["undo-turn"] == turn:
+                st.session_state["undo-turn"] += 1
+                notify(stepped(step, project.undo() if step == "undo" else project.redo()), step)
+                st.session_state.undid_at = project.revision if step == "undo" else None
 
     done, undone = project.annotations().timeline
     with st.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
-        for label, move, changes in (("Undo", undo, done), ("Redo", redo, undone)):
+        for step, changes in (("undo", done), ("redo", undone)):
+            about = f"{step.capitalize()} {changes[-1].describe()}" if changes else stepped(step, None)
             st.button(
-                label,
-                key=label.lower(),
-                icon=f":material/{label.lower()}:",
+                step.capitalize(),
+                key=f"{step}-{turn}",
+                icon=f":material/{step}:",
                 on_click=move,
+                args=(step,),
                 disabled=not changes,
-                help=plain(f"{label} {changes[-1].describe()}" if changes else f"There is nothing to {label.lower()}"),
+                help=plain(about),
             )

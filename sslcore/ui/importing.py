@@ -33,6 +33,8 @@ def label_import(project: Project) -> None:
 
     def apply(planned: LabelImport) -> None:
         with action():
+            if st.session_state.get("imports", 0) != turn:  # it was taken already
+                return
             if project.revision != revision:
                 notify("The labels have changed meanwhile. Look at the preview again.", "error")
                 return
