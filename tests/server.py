@@ -87,10 +87,9 @@ def fill(page, name, value):
 def settle(page):
     """Until the server has drawn the page, and has been seen to rest."""
     page.wait_for_timeout(200)
+    at_rest = page.locator("[data-test-script-state=notRunning][data-test-connection-state=CONNECTED]")
     for _ in range(2):
-        page.locator("[data-test-script-state=notRunning][data-test-connection-state=CONNECTED] #ssl-page").wait_for(
-            state="attached"
-        )
+        at_rest.get_by_test_id("stElementContainer").first.wait_for(state="attached")
         page.wait_for_timeout(40)
 
 

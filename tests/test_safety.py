@@ -199,7 +199,7 @@ def test_a_nan_loss_no_network_and_a_deleted_image_each_give_one_message(photos,
         patch.setattr("torch.nn.functional.cross_entropy", lambda logits, *_, **__: logits.sum() * np.nan)
         assert "became NaN" in command("train", vectors, "--method", "fixmatch")
     with monkeypatch.context() as patch:
-        patch.setattr("timm.create_model", Mock(side_effect=ConnectionError("no route to host")))
+        patch.setattr("sslcore.networks.backbones.cached_weights", Mock(side_effect=ConnectionError("no route")))
         assert "Check the network" in command("train", photos)
     job = Job.new(sslcore.open_data(photos), Settings(**QUICK))
     (photos / "red/red3.png").unlink()
