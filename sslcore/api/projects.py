@@ -20,12 +20,16 @@ def list_projects(workspace: Home = None) -> list[ProjectEntry]:
 
 
 def work_of(project: ProjectEntry) -> tuple[list[Run], list[Record]]:
-    """Its runs, and its comparisons and races."""
-    runs, records = saved_runs(project.workspace), list_records(project.workspace)
-    return (
-        [run for run in runs if project.owns(run.project, run.source)],
-        [record for record in records if project.owns(record.project, record.source)],
-    )
+    """The runs, and the comparisons and races, that are this project's and no other's."""
+    workspace = project.workspace
+    others = [entry for entry in Catalogue(workspace).entries() if entry.id != project.id]
+
+    def is_own(work: Run | Record) -> bool:
+        return project.owns(work.project, work.source) and not any(
+            each.owns(work.project, work.source) for each in others
+        )
+
+    return list(filter(is_own, saved_runs(workspace))), list(filter(is_own, list_records(workspace)))
 
 
 def delete_project(project: ProjectEntry) -> None:

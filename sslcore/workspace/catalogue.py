@@ -79,7 +79,8 @@ class Catalogue:
         """Where data that was at `source` is now."""
         if not Path(source).is_absolute() or Path(source).exists():
             return source
-        return next((entry.source for entry in self.entries() if source in entry.places), source)
+        found = [entry.source for entry in self.entries() if source in entry.places]
+        return found[0] if found and source not in found else source
 
     def add(self, source: str, sample: str, copy_of: ProjectEntry | None = None) -> str:
         project = uuid.uuid4().hex
