@@ -234,14 +234,13 @@ class Walk:
         assert before is None or self.view["data"] == before
 
     def reload(self):
-        def shown():
-            fields = "e => e.map(each => each.ariaLabel + '=' + each.value)"
-            return self.page.locator("input[type=number]").evaluate_all(fields), self.view
-
-        (numbers, before) = shown()
+        boxes = self.page.get_by_test_id("stMain").get_by_role("spinbutton")
+        numbers, view = [box.input_value() for box in boxes.all()], self.view
         self.page.reload()
         settle(self.page)
-        assert shown()[0] == numbers and before.items() <= shown()[1].items()
+        for place, number in enumerate(numbers):
+            expect(boxes.nth(place)).to_have_value(number)
+        assert view.items() <= self.view.items(), self.view
 
     def back(self):
         direction = self.dice.choice(["Back", "Back", "Forward"])
