@@ -171,7 +171,7 @@ def test_keys_act_on_the_image_only_when_nobody_means_to_type(page, visit, handw
     visit("annotate", handwriting)
     expect(text(page, "12 labels. All saved.")).to_be_visible()
     click(page, "Classes")
-    page.get_by_label("New classes").wait_for()
+    expect(page.get_by_label("New classes")).to_be_focused()
     page.keyboard.type("cosmos x\n", delay=20)
     expect(page.locator(".ssl-classes")).to_contain_text("cosmos x")
     page.keyboard.press("Escape")

@@ -483,7 +483,7 @@ class Walk:
         classes, name = self.model.now.classes, self.dice.choice(NAMES)
         same = next((each for each in classes if each.lower() == name.lower()), None)
         self.press(self.button("Classes"))
-        self.page.get_by_label("New classes").wait_for()
+        expect(self.page.get_by_label("New classes")).to_be_focused()
         settle(self.page)
         if (old := self.dice.choice([None, *classes])) and old != same:
             self.choose_in(self.page.get_by_role("combobox", name="Rename or merge"), old)
@@ -554,6 +554,8 @@ class Walk:
             else:
                 self.press(box.locator("..").get_by_role("button", name="Clear"))
             self.model.change().give(path, name)
+            settle(self.page)
+            self.close_menus()
 
     # Projects
 

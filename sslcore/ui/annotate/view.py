@@ -29,7 +29,7 @@ def annotate_bar(annotator: Annotator) -> str:
         ways.append(SPOT_CHECK)
     _strategy_select(annotator)
     way = view_state.segmented_control("Label by", ways, "way", ways[0], size="large")
-    with st.popover("Classes", key="classes-menu", on_change="rerun"):
+    with st.popover("Classes", key="classes-menu"):
         panels.class_editor(project)
     if not project.raw.unread:  # a file would be matched with, or hold, only some of the images
         with st.popover("Import", key="import-menu", on_change="rerun"), st.container(width=520):

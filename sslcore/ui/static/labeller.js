@@ -107,9 +107,7 @@ function render(state) {
 // With a menu or a dialog open, a person who types means to type there, even before clicking its field.
 function isTyping(event) {
   const menu = document.querySelector("[data-testid=stPopoverBody], [role=dialog], [role=listbox]");
-  const field = event.target.closest("input, textarea, select");
-  if (menu && !field && event.key.length === 1) menu.querySelector("[data-testid=stTextInput] input")?.focus();
-  return Boolean(menu || field);
+  return Boolean(menu || event.target.closest("input, textarea, select"));
 }
 
 function wire(state) {

@@ -34,6 +34,14 @@ function releaseList(field) {
   if (field.closest("[data-testid=stSelectbox]") && field.ariaExpanded === "true") setTimeout(() => field.blur(), 50);
 }
 
+// The Classes menu is opened to type in. Its field can take a moment to load.
+window.addEventListener("click", (event) => event.target.closest(".st-key-classes-menu [data-testid=stPopoverButton]") && focusMenu(200));
+function focusMenu(tries) {
+  if (!tries || document.activeElement.closest("[data-testid=stPopoverBody] input")) return;
+  document.querySelector("[data-testid=stPopoverBody] [data-testid=stTextInput] input")?.focus();
+  setTimeout(focusMenu, 15, tries - 1);
+}
+
 // The buttons of downloads.py.
 window.addEventListener("click", async (event) => {
   const button = event.target.closest("[class*=st-key-download-] button");
