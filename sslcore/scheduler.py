@@ -34,6 +34,7 @@ class Scheduler:
         self._mapped: set[str] = set()
         self._queue: dict[Task, Callable[[], None]] = {}  # in order, with what carries each out
         self._running: Task | None = None
+        self._yielding: set[Task] = set()  # studies that nobody asked for, and that give way to all other work
         self._is_closed = False
         self._changed = threading.Condition()  # guards all of the above
         self._planning = threading.Lock()  # apart, since planning reads data and pages must not wait for that
@@ -67,21 +68,25 @@ class Scheduler:
             if self.jobs.get(job.run.id) is not job:
                 self.jobs[job.run.id] = job
                 self._queue[job] = lambda: self._execute(job)
-                self._changed.notify()
+                self._put_in_order()
 
-    def conduct(self, study: Study, ray: str | None = None) -> None:
+    def conduct(self, study: Study, ray: str | None = None, yields: bool = False) -> None:
+        """One that `yields` is broken off for any other work, and goes on after it."""
         with self._changed:
             if study.record.id not in self.studies:
                 study.record.save()
                 self.failures.pop(study.record.id, None)
                 self.studies[study.record.id] = study
                 self._queue[study] = lambda: self._conduct(study, ray)
-                self._changed.notify()
+                if yields:
+                    self._yielding.add(study)
+                self._put_in_order()
 
     def stop(self, task: Task) -> None:
         """Work that is queued ends at once: it need not wait its turn to do nothing."""
         task.stop()
         with self._changed:
+            self._yielding.discard(task)
             if not self._queue.pop(task, None):
                 return
             if isinstance(task, Study):
@@ -122,6 +127,12 @@ class Scheduler:
             self._mapped.add(run.id)
             self.mapping.add(run.id)
         threading.Thread(target=self._draw_frames, args=(run, data), daemon=True).start()
+
+    def _put_in_order(self) -> None:
+        self._queue = dict(sorted(self._queue.items(), key=lambda pair: pair[0] in self._yielding))
+        if self._running and self._running in self._yielding and self._queue.keys() - self._yielding:
+            self._running.stop()
+        self._changed.notify()
 
     def _once(self, request: object, plan: Callable[[], Job]) -> Job:
         with self._planning:
@@ -164,7 +175,12 @@ class Scheduler:
             log.debug("A study failed", exc_info=True)
             self.failures[study.record.id] = plain_words(error)
         with self._changed:
-            del self.studies[study.record.id]
+            if study in self._yielding and study.is_stopping:
+                study.is_stopping = False
+                self._queue[study] = lambda: self._conduct(study, ray)
+            else:
+                self._yielding.discard(study)
+                del self.studies[study.record.id]
 
     def _draw_frames(self, run: Run, data: Dataset) -> None:
         try:

@@ -34,5 +34,5 @@ def story_run(project: Project, runs: list[Run], scheduler: Scheduler) -> Run:
 def story_race(project: Project, scheduler: Scheduler) -> Record:
     race = Race(project, [STRATEGY], BUDGETS, SEEDS, Settings(QUICK_METHOD), Realism())
     if not all(map(race.record.is_done, race.record.cells)):
-        scheduler.conduct(race)
+        scheduler.conduct(race, yields=True)
     return race.record

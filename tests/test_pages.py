@@ -176,7 +176,7 @@ def test_keys_act_on_the_image_only_when_nobody_means_to_type(page, visit, handw
     expect(page.locator(".ssl-classes")).to_contain_text("cosmos x")
     page.keyboard.press("Escape")
     select(page, "Pick by", "margin")
-    expect(text(page, "A close call")).to_be_visible()
+    expect(text(page, "closest calls")).to_be_visible()
     first = on_show(page)
     page.keyboard.press("2")
     second = on_show(page)
@@ -186,7 +186,7 @@ def test_keys_act_on_the_image_only_when_nobody_means_to_type(page, visit, handw
 
 
 def test_the_grid_and_the_lasso_keep_work_and_styles_and_share_one_undo(page, visit, handwriting):
-    sslcore.open_data(handwriting).mark(GIVEN)
+    (project := sslcore.open_data(handwriting)).mark(GIVEN)
     visit("annotate", handwriting, "way=Grid")
     choose(page, "Grid")
     select(page, "Class of image", "(none of these)")
@@ -194,6 +194,8 @@ def test_the_grid_and_the_lasso_keep_work_and_styles_and_share_one_undo(page, vi
     fill(page, "New classes", "nine")
     page.keyboard.press("Escape")
     expect(page.locator(".ssl-classes")).to_contain_text("nine")
+    project.rename_class("7", "1")
+    expect(page.locator(".ssl-classes span")).to_have_count(3)
     page.reload()
     expect(page.get_by_role("combobox", name="Class of image").first).to_have_value("(none of these)")
     double_click(page, "Save these labels")

@@ -63,6 +63,20 @@ def test_waiting_work_says_what_is_ahead_and_stops_at_once(project, held_up):
     assert not held_up.studies and held_up.waiting_for(last.run.id) == "a paused run on vectors.npz"
 
 
+def test_work_that_nobody_asked_for_gives_way_and_goes_on_afterwards(project):
+    scheduler, study = Scheduler(), plan_study("simulate", project, [3, 6], 12, strategies=["margin"])
+    scheduler.conduct(study, yields=True)
+    until(lambda: study.record.is_done(study.record.cells[0]))
+    (job := Job.new(project, QUICK)).pause()
+    scheduler.submit(job)
+    until(lambda: job.run.status == "paused")
+    assert scheduler.waiting_for(study.record.id) == "a paused run on vectors.npz"
+    job.pause(False)
+    until(lambda: not scheduler.studies)
+    assert all(map(study.record.is_done, study.record.cells))
+    scheduler.close()
+
+
 def test_a_double_click_makes_one_job(project, held_up):
     job = twice_at_once(lambda: held_up.start(project, QUICK))
     held_up.stop(job)

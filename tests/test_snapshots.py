@@ -125,7 +125,7 @@ def test_a_rare_class_that_is_never_found_shows_everywhere(rare, tmp_path):
     assert result["baseline_balanced_accuracy"] == result["balanced_accuracy"] and "collapsed" in result["alerts"][0]
     weakest = "The weakest class is “1”, with 0.0% of its test images right."
     assert weakest in CliRunner().invoke(main, ["resume", result["run"]]).stdout
-    assert description_of(result["run"], tmp_path)["weakest_class"] == weakest
+    assert description_of(result["run"], tmp_path)["weakest_class"] == "1"
     found = sslcore.compare(rare, ["self-training"], [200], 1)
     assert f"“1”, with {found.results[1].class_accuracy[1]:.1%}" in found.verdicts[1]
     assert found.table()[0]["Weakest class"] == "1: 0.0%"

@@ -29,11 +29,13 @@ STRATEGIES = {
     ),
     "random": Strategy("Any unlabelled image", "Drawn at random", highest(uncertainty.chance)),
     "least-confidence": Strategy(
-        "Lowest top probability", "Even the best guess is weak", highest(uncertainty.least_confidence), True
+        "Lowest top probability", "Among the weakest guesses", highest(uncertainty.least_confidence), True
     ),
-    "margin": Strategy("Smallest gap between the top two classes", "A close call", highest(uncertainty.margin), True),
+    "margin": Strategy(
+        "Smallest gap between the top two classes", "Among the closest calls", highest(uncertainty.margin), True
+    ),
     "entropy": Strategy(
-        "Most spread-out prediction", "The guess is spread over classes", highest(uncertainty.entropy), True
+        "Most spread-out prediction", "Among the least certain guesses", highest(uncertainty.entropy), True
     ),
     "k-center": Strategy("Farthest from any label", "Unlike anything labelled", spread.k_center),
     "egl": Strategy(

@@ -16,7 +16,7 @@ from sslcore.files import require_unused, scratch_folder, staged
 from sslcore.runs.job import Job
 from sslcore.runs.models import Standalone
 from sslcore.training.recipe import Settings
-from sslcore.wording import weakest_class
+from sslcore.wording import weakest
 from sslcore.workspace.project import Project
 from sslcore.workspace.run import Run
 
@@ -79,7 +79,7 @@ def _scores(run: Run) -> dict[str, Any]:
         scores["test_groups"] = last.test_groups
     if run.has_uneven_classes:
         scores["balanced_accuracy"], scores["class_accuracy"] = last.balanced_accuracy, last.class_accuracy
-        scores["weakest_class"] = weakest_class(run.classes, last.class_accuracy)
+        scores["weakest_class"] = (lowest := weakest(run.classes, last.class_accuracy)) and lowest[1]
     return scores
 
 

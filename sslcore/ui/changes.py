@@ -25,7 +25,7 @@ def _watch(project: Project, stamp: object) -> None:
 
 def _stamp(project: Project) -> object:
     entry = Catalogue(project.workspace).get(project.id)
-    return entry and (entry.name, entry.source, entry.sample, project.revision)
+    return entry and (entry.name, entry.source, entry.is_away, entry.sample, project.revision)
 
 
 @st.fragment(run_every=POLL_SECONDS)

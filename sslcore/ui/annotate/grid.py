@@ -12,6 +12,7 @@ from sslcore.ui.notices import action, notify
 from sslcore.ui.widgets import synced
 from sslcore.wording import counted
 from sslcore.workspace.annotations import Annotations
+from sslcore.workspace.history import Action, Event
 from sslcore.workspace.project import Project
 
 GRID_SIZE, GRID_COLUMNS = 12, 6
@@ -21,17 +22,34 @@ SKIP, EXCLUDE = "(skip)", "(none of these)"
 class Draft:
     """A batch and what is filled in for it. It stays as it is until saved, whatever the model does meanwhile."""
 
-    def __init__(self, batch: list[Offer], classes: list[str]) -> None:
-        self.id, self.offers, self._classes = uuid.uuid4().hex, batch, classes
-        self.choices = {offer.row: offer.guess for offer in batch}
+    def __init__(self, batch: list[Offer], now: Annotations) -> None:
+        self.id, self.offers, self._now = uuid.uuid4().hex, batch, now
+        self._given = {offer.row: (offer.guess, _renames(now)) for offer in batch}
 
     def follow(self, now: Annotations) -> None:
-        """Images dealt with elsewhere leave. A choice follows its class through a rename, and is emptied by a merge."""
-        is_open, before, self._classes = still_open(now), self._classes, now.data.classes
+        """Images dealt with elsewhere leave."""
+        is_open, self._now = still_open(now), now
         self.offers = [offer for offer in self.offers if is_open[offer.row]]
-        renamed = dict(zip(before, self._classes, strict=True)) if len(before) == len(self._classes) else {}
-        gone = set(before) - set(self._classes)
-        self.choices |= {row: renamed.get(str(name)) for row, name in self.choices.items() if name in gone}
+
+    def choose(self, row: int, name: str | None) -> None:
+        self._given[row] = name, _renames(self._now)
+
+    @property
+    def choices(self) -> dict[int, str | None]:
+        """Each follows its class through the renames and merges that were made or undone since it was chosen."""
+        now, found = _renames(self._now), {}
+        for row, (name, then) in self._given.items():
+            for undone in (each for each in reversed(then) if each not in now):
+                if name == undone.target and name not in self._now.data.classes:
+                    name = undone.value
+            for made in (each for each in now if each not in then):
+                name = made.target if name == made.value else name
+            found[row] = name
+        return found
+
+
+def _renames(now: Annotations) -> list[Event]:
+    return [change.events[0] for change in now.timeline.done if change.events[0].action == Action.RENAME_CLASS]
 
 
 def grid(project: Project, state: State) -> None:
@@ -40,25 +58,25 @@ def grid(project: Project, state: State) -> None:
         draft.follow(now)
     if not (draft and draft.offers):
         is_current = state.annotations.revision == now.revision
-        draft = drafts[state.strategy] = Draft(offers(state, now)[:GRID_SIZE] if is_current else [], now.data.classes)
+        draft = drafts[state.strategy] = Draft(offers(state, now)[:GRID_SIZE] if is_current else [], now)
     if not draft.offers:
         st.info(why_no_offers(state, now))
         return
 
-    typed = [name for name in draft.choices.values() if name and name not in (SKIP, EXCLUDE)]
+    choices = draft.choices
+    typed = [name for name in choices.values() if name and name not in (SKIP, EXCLUDE)]
     options = list(dict.fromkeys([*now.data.classes, *typed, SKIP, EXCLUDE]))
     for start in range(0, len(draft.offers), GRID_COLUMNS):
         for column, offer in zip(st.columns(GRID_COLUMNS), draft.offers[start:], strict=False):
             with column:
                 gallery(album, [Tile(offer.row, offer.reason)], "single")
-                _class_select(draft, offer.row, options)
+                _class_select(draft, offer.row, choices[offer.row], options)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button("Save these labels", type="primary", key=f"save-{draft.id}", on_click=_save, args=(project, draft))
         st.caption("The model's guesses are filled in. Correct the wrong ones; hover for why each was picked.")
 
 
-def _class_select(draft: Draft, row: int, options: list[str]) -> None:
-    choice = draft.choices[row]
+def _class_select(draft: Draft, row: int, choice: str | None, options: list[str]) -> None:
     st.selectbox(
         f"Class of image {row}",
         options,
@@ -66,7 +84,7 @@ def _class_select(draft: Draft, row: int, options: list[str]) -> None:
         label_visibility="collapsed",
         accept_new_options=True,
         placeholder="Class",
-        **synced(f"choice-{row}", choice, lambda name: draft.choices.update({row: name}), draft.id),
+        **synced(f"choice-{row}", choice, lambda name: draft.choose(row, name), draft.id),
     )
 
 
@@ -80,5 +98,6 @@ def _save(project: Project, draft: Draft) -> None:
         labels = {row: name for row, name in chosen.items() if name not in (SKIP, EXCLUDE)}
         skipped, excluded = ([row for row, name in chosen.items() if name == mark] for mark in (SKIP, EXCLUDE))
         project.mark(labels, skip=skipped, exclude=excluded, source="grid", batch=draft.id)
-        draft.offers = []
-        notify(f"Saved {counted(len(labels), 'label')}.")
+        empty, draft.offers = len(draft.offers) - len(chosen), []
+        left = f" Left without one: {counted(empty, 'image')}." if empty else ""
+        notify(f"Saved {counted(len(labels), 'label')}.{left}")

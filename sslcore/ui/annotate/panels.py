@@ -36,7 +36,10 @@ def class_editor(project: Project) -> None:
             old, before = st.session_state[old_key], len(project.data.classes)
             project.rename_class(old, st.session_state.new_name)
             new = project.annotations().timeline.done[-1].events[0].target
-            notify(f"{'Merged' if len(project.data.classes) < before else 'Renamed'}: {old} is now {new}.")
+            if len(project.data.classes) < before:
+                notify(f"Merged: {old} is now {new}. The classes after it have new number keys and colours.")
+            else:
+                notify(f"Renamed: {old} is now {new}.")
 
     with st.form("add-classes", clear_on_submit=True, border=False, width=340):
         st.text_input("New classes", key="new_classes", placeholder="cat, dog, rabbit")
@@ -64,14 +67,14 @@ def quality(state: State, backbone: str | None) -> None:
     with st.container(horizontal=True):
         st.metric("Accuracy", percent(score.accuracy, 0))
         st.metric("Labels only", percent(score.baseline_accuracy, 0), help="A logistic probe on the same features.")
-    if score.has_uneven_classes:
-        classes = state.annotations.data.classes
-        st.caption(plain(balance(classes, score.class_accuracy, score.baseline_class_accuracy)))
     kind = "test" if state.annotations.has_own_test_set else "spot-checked"
     st.caption(
         f"Between {low:.0%} and {high:.0%} (95% interval), from {counted(score.test_size, f'{kind} image')}."
         + f" {plain(resting_on(backbone))}"
     )
+    if score.has_uneven_classes:
+        classes = state.annotations.data.classes
+        st.caption(plain(balance(classes, score.class_accuracy, score.baseline_class_accuracy)))
     curve = [each for each in state.curve or [] if each.accuracy is not None]
     if len(curve) > 1:
         labels, ours, baseline, sizes, *_ = zip(*curve, strict=True)

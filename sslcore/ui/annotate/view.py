@@ -67,7 +67,7 @@ def labelling(annotator: Annotator, way: str) -> None:
 def _outline(annotator: Annotator) -> object:
     """What the bar shows, which a key or another tab can change."""
     entry = library().catalogue.get(annotator.project.id)
-    return entry and (entry.name, annotator.strategy, annotator.project.data.classes)
+    return entry and (entry.name, entry.is_away, annotator.strategy, annotator.project.data.classes)
 
 
 @st.fragment(run_every=POLL_SECONDS)

@@ -26,7 +26,7 @@ MOST_MAPS, MOST_SHOWN = 4, 24
 COLOURINGS = ("Prediction", "Right or wrong")
 
 
-def linked_maps(project: Project, record: Record, results: list[Result]) -> None:
+def linked_maps(project: Project, record: Record, results: list[Result], classes: list[str]) -> None:
     kept = [r for r in results if r.accuracy is not None and r.name != CEILING and r.run]
     runs = {(r.name, r.budget, r.seed): str(r.run) for r in kept if (library().workspace.runs / str(r.run)).exists()}
     cells = [cell for cell in record.cells if cell.name != CEILING]
@@ -46,8 +46,8 @@ def linked_maps(project: Project, record: Record, results: list[Result]) -> None
     pool, album = pool_and_album(next(iter(shown.values())).folder, project)
     # A selection counts within one pool, which the album stands for.
     keys = [f"linked-{record.id}-{album.key}-{slot}" for slot in range(len(shown))]
-    columns, key = st.columns(len(shown)), latest_selected(keys)
-    class_legend(record.classes if colouring == COLOURINGS[0] else [])
+    columns, key = st.columns(len(shown), border=True), latest_selected(keys)
+    class_legend(classes if colouring == COLOURINGS[0] else [])
     turns = list(range(len(moments)))
     shares = {turn: f"{((turn + 1) / len(turns)) ** 2:.0%}" for turn in turns}
     frames = moments[view_state.select_slider("Replay", turns, "maps.replay", turns[-1], format_func=shares.get)]
@@ -57,11 +57,11 @@ def linked_maps(project: Project, record: Record, results: list[Result]) -> None
             accuracy = next(reading.accuracy for reading in run.history if reading.step == frame.step)
             st.markdown(f"**{plain(name)}** · {percent(accuracy)}")
             options = MapOptions(colouring, legend=colouring != COLOURINGS[0])
-            figure = map_figure(frame, run.classes, truth, options, selected)
+            figure = map_figure(frame, classes, truth, options, selected)
             plot(figure, f"Map of {name}", "clamp(260px, 21vw, 460px)", own_key, album, link=record.id)
     sample = f"{frames[0].layout.kind} of a sample of {counted(len(truth), 'image')}".replace("exact of a", "A")
     st.caption(f"{sample}. Zoom and selection are shared. Diamonds have a label.")
-    _disagreements(dict(zip(shown, frames, strict=True)), record.classes, truth, selected, album, key)
+    _disagreements(dict(zip(shown, frames, strict=True)), classes, truth, selected, album, key)
 
 
 @lru_cache(maxsize=4)

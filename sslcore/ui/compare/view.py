@@ -18,6 +18,7 @@ from sslcore.ui.exporting import report_download
 from sslcore.ui.library import library
 from sslcore.ui.notices import action
 from sslcore.ui.plot import plot
+from sslcore.ui.saved import as_named_today, load_run
 from sslcore.ui.text import duration, mistakes_shown, plain
 from sslcore.wording import counted, resting_on
 from sslcore.workspace.project import Project
@@ -54,7 +55,8 @@ def _study_view(project: Project, records: dict[str, Record], name: str, was_liv
     if (study is not None) != was_live:
         st.rerun()
     results, is_race = record.results(), record.kind == Race.kind
-    verdict, *remarks = findings(results, is_race, record.classes)
+    classes = _classes_today(project, record, results)
+    verdict, *remarks = findings(results, is_race, classes)
     _status_bar(project, records, record, study)
     with st.container():
         if failure := library().scheduler.failures.get(name):
@@ -77,13 +79,19 @@ def _study_view(project: Project, records: dict[str, Record], name: str, was_liv
         view = view_state.segmented_control("Show", views, "view", CHARTS, label_visibility="collapsed")
         report_download(lambda: Subject.of_study(record), f"{project.name}-{record.id}")
     if view == MAPS:
-        linked_maps(project, record, results)
+        linked_maps(project, record, results, classes)
     elif view == TABLES:
-        _table(record, "results", summary_table(results, is_race, record.classes))
+        _table(record, "results", summary_table(results, is_race, classes))
         _table(record, "labels saved", savings_table(results) if is_race else [])
         st.code(record.command, "bash", wrap_lines=True)
     else:
-        _charts(results, record, is_race)
+        _charts(results, classes, is_race)
+
+
+def _classes_today(project: Project, record: Record, results: list[Result]) -> list[str]:
+    """By way of one of its runs. A race has none, and keeps the names that it had."""
+    runs = (each.run for each in results if each.run and (project.workspace.runs / each.run).exists())
+    return as_named_today(load_run(run), project).classes if (run := next(runs, None)) else record.classes
 
 
 def _status_bar(project: Project, records: dict[str, Record], record: Record, study: Study | None) -> None:
@@ -121,8 +129,8 @@ def _carry_on(project: Project, record: Record) -> None:
         start(resume_study(project, record))
 
 
-def _charts(results: list[Result], record: Record, is_race: bool) -> None:
-    figures = list(study_figures(results, record.classes, is_race).items())
+def _charts(results: list[Result], classes: list[str], is_race: bool) -> None:
+    figures = list(study_figures(results, classes, is_race).items())
     for row, height in ((figures[:2], "clamp(290px, 100vh - 490px, 480px)"), (figures[2:], "280px")):
         columns = st.columns(len(row), gap="large") if row else []
         for column, (title, figure) in zip(columns, row, strict=True):

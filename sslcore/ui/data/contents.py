@@ -31,7 +31,7 @@ def contents(project: Project) -> None:
             f"{report['test_size']:,}",
             help="The data's own test set, or a fifth of the labels that came with it, or your spot-checks.",
         )
-        st.metric("Skipped", f"{len(report['skipped']):,}")
+        st.metric("Unreadable", f"{len(report['skipped']):,}")
     _folder_question(project)
     if report["skipped"]:
         st.warning(

@@ -5,6 +5,7 @@ import time
 import streamlit as st
 
 from sslcore.figures.map import MapOptions, map_figure
+from sslcore.runs.setup import run_is_outdated
 from sslcore.ui import view_state
 from sslcore.ui.choosing import say_missing
 from sslcore.ui.library import library
@@ -81,6 +82,8 @@ def _stage(project: Project, run_id: str, words: str, was_moving: bool) -> None:
         )
         if reading and reading.accuracy is not None and run.has_uneven_classes:
             st.caption(plain(balance(run.classes, reading.class_accuracy, reading.baseline_class_accuracy)))
+        if run_is_outdated(load_run(run_id), project):
+            st.caption("The labels or images have changed since this run began.")
         if run.error:
             st.error(plain(run.error))
         elif ahead := library().scheduler.waiting_for(run_id):

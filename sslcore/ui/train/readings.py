@@ -25,7 +25,9 @@ def scores(run: Run, reading: Reading) -> None:
     is_last = run.has_model and reading is run.history[-1]
     notes = [f"On {'' if is_last else 'a sample of '}{counted(reading.test_size, 'test image')}."]
     if ours is not None and baseline is not None:
-        notes.insert(0, f"{100 * (ours - baseline):+.1f} points over labels only.")
+        notes.insert(
+            0, f"{100 * abs(ours - baseline):.1f} points {'under' if ours < baseline else 'over'} labels only."
+        )
     if run.recipe.learner.learns_from_bags:
         notes.append("Whole groups are scored.")
     if reading.step < 0:
