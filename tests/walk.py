@@ -493,6 +493,7 @@ class Walk:
             now.classes = [name if each == old else each for each in classes if not (same and each == old)]
             now.of = {path: same or name if label == old else label for path, label in now.of.items()}
         else:
+            self.page.keyboard.press("ControlOrMeta+a")
             self.page.keyboard.type(f"{name}\n")  # without a click on the field
             if not same:
                 self.model.change().classes.append(name)
