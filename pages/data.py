@@ -3,18 +3,20 @@
 import streamlit as st
 
 from sslcore.ui.changes import follow_changes, undo_buttons
-from sslcore.ui.choosing import data_bar
+from sslcore.ui.choosing import chosen_project, top_bar
 from sslcore.ui.data.contents import contents
 from sslcore.ui.data.opening import open_panel, reread_button
 from sslcore.ui.data.projects import project_list
 from sslcore.ui.data.storage import storage_panel
 
-bar, project = data_bar()
+bar = top_bar()
+found, opening = st.columns([2, 1], gap="large")
+with found, st.container():
+    project = chosen_project()
 with bar:
     reread_button()
     if project:
         undo_buttons(project)
-found, opening = st.columns([2, 1], gap="large")
 with opening:
     project_list(project)
     open_panel(project)

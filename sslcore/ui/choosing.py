@@ -40,11 +40,15 @@ def read_again() -> None:
 
 def data_bar(part_will_do: bool = False) -> tuple[DeltaGenerator, Project | None]:
     """The bar at the top of a page, which the page may add to, and the data chosen in it."""
-    bar = st.container(horizontal=True, vertical_alignment="bottom")
-    with bar:
-        _data_select()
+    bar = top_bar()
     with st.container():
         return bar, chosen_project(part_will_do=part_will_do)
+
+
+def top_bar() -> DeltaGenerator:
+    with (bar := st.container(horizontal=True, vertical_alignment="bottom")):
+        _data_select()
+    return bar
 
 
 def _data_select() -> None:

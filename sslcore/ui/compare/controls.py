@@ -162,6 +162,6 @@ def _forecast(study: Study, shown: Record | None) -> None:
         words += ", once the backbone has seen the images"
     words = f"{words}." if left else "All of these results are here already."
     if shown and shown.cells != study.record.cells:
-        words += " The results below are of another study."
+        words += " Those below had other settings, labels or code."
     if study.record.id not in library().scheduler.studies:
         st.caption(words, text_alignment="right")

@@ -40,7 +40,8 @@ def scores(run: Run, reading: Reading) -> None:
         traces = charts.against_baseline(
             run.recipe.method, *(_column(run, reading, name) for name in ("step", "accuracy", "baseline_accuracy"))
         )
-        plot(charts.over_steps(traces, charts.SHARES, _marked(run, reading)), "Accuracy against the baseline", 150)
+        axis = charts.SHARES | {"autorangeoptions": {"clipmin": 0, "clipmax": 1.02}}
+        plot(charts.over_steps(traces, axis, _marked(run, reading)), "Accuracy against the baseline", 150)
     notes.append(plain(resting_on(run.recipe.architecture.borrowed)))
     if run.recipe.learner.gradient_trained and run.recipe.takes_vectors:
         notes.append("Noise on the features stands in for image augmentation.")
