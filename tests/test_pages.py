@@ -163,6 +163,13 @@ def test_keys_pressed_while_the_server_is_away_are_sent_again(page, handwriting)
     with server:
         page.goto(server.url + "/annotate")
         expect(text(page, "15 labels. All saved.")).to_be_visible()
+        page.goto(server.url + "/playground?data=blobs&scene=Manifold")
+        expect(text(page, "Done, with 2 labels")).to_be_visible()
+    with server:  # a page at rest keeps its view through a restart too
+        page.wait_for_timeout(1000)
+        settle(page)
+        go_to(page, "Data")
+        expect(page.get_by_role("combobox", name="Data")).to_have_value("blobs")
     assert stored_labels(handwriting) == GIVEN | pressed
 
 

@@ -231,7 +231,7 @@ class Walk:
         self.press(self.page.get_by_test_id("stHeader").get_by_role("link", name=title))
         self.page.wait_for_url(lambda url: urlsplit(url).path == f"/{PAGES[title]}")
         settle(self.page)
-        assert before is None or self.view["data"] == before
+        assert before is None or self.view.get("data") == before
 
     def reload(self):
         boxes = self.page.get_by_test_id("stMain").get_by_role("spinbutton")

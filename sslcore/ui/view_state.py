@@ -33,6 +33,12 @@ def load() -> None:
         st.session_state["view-state"] = _in_url()
         st.session_state["view-state-linked"] = set(_store())
     _publish()
+    _stay_connected()
+
+
+@st.fragment(run_every=600)
+def _stay_connected() -> None:
+    """After a restart of the server, only a page that refreshes sends its URL before a link can clear it."""
 
 
 def get(name: str) -> str | None:
