@@ -298,7 +298,7 @@ class Walk:
             .or_(others.filter(has_text=re.compile(r"\w"), has_not_text=re.compile(OWN_STEPS)))
             .or_(
                 page.get_by_role(
-                    "button", name=re.compile("^(Remove |Increment|Decrement|Clear value)"), disabled=False
+                    "button", name=re.compile("^(Remove |Increment|Decrement)"), disabled=False
                 )
             ),
             "slide": page.get_by_role("slider"),
@@ -425,6 +425,7 @@ class Walk:
             self.page.keyboard.press("n")
             self.page.keyboard.insert_text(name)
             self.page.keyboard.press("Enter")
+        self.last[-1] += f", {kind} on {path}"
         (now := self.model.change()).give(path, name)
         if self.view.get("way") == ["Spot-check"] and name not in (SKIP, EXCLUDE):
             now.checked.add(path)
