@@ -27,12 +27,12 @@ history.pushState = (state, title, url) => {
   (isNewEntry ? pushState : history.replaceState.bind(history))(state, title, url);
 };
 
-// A list that was chosen from lets go of the keys.
-window.addEventListener("keydown", (event) => event.key === "Enter" && releaseList(event.target), { capture: true });
-window.addEventListener("pointerup", (event) => event.target.closest("[role=option]") && releaseList(document.activeElement), { capture: true });
-function releaseList(field) {
-  if (field.closest("[data-testid=stSelectbox]") && field.ariaExpanded === "true") setTimeout(() => field.blur(), 50);
-}
+// A list that has closed lets go of the keys.
+new MutationObserver((changes) => {
+  for (const { target: field } of changes) {
+    if (field.matches("[data-testid=stSelectbox] input")) setTimeout(() => field.ariaExpanded === "false" && field.blur(), 50);
+  }
+}).observe(document.body, { subtree: true, attributeFilter: ["aria-expanded"] });
 
 // The Classes menu is opened to type in. Its field can take a moment to load.
 window.addEventListener("click", (event) => event.target.closest(".st-key-classes-menu [data-testid=stPopoverButton]") && focusMenu(200));
