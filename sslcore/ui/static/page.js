@@ -27,10 +27,13 @@ history.pushState = (state, title, url) => {
   (isNewEntry ? pushState : history.replaceState.bind(history))(state, title, url);
 };
 
-// A list that has closed lets go of the keys.
+// A list that has closed lets go of the keys, unless scrolling closed it: then the person still means to type there.
+let scrolledAt = -Infinity;
+window.addEventListener("scroll", ({ target }) => target.contains(document.activeElement) && (scrolledAt = performance.now()), { capture: true });
 new MutationObserver((changes) => {
   for (const { target: field } of changes) {
-    if (field.matches("[data-testid=stSelectbox] input")) setTimeout(() => field.ariaExpanded === "false" && field.blur(), 50);
+    if (!field.matches("[data-testid=stSelectbox] input") || performance.now() - scrolledAt < 300) continue;
+    setTimeout(() => field.ariaExpanded === "false" && field.blur(), 50);
   }
 }).observe(document.body, { subtree: true, attributeFilter: ["aria-expanded"] });
 
