@@ -27,15 +27,14 @@ history.pushState = (state, title, url) => {
   (isNewEntry ? pushState : history.replaceState.bind(history))(state, title, url);
 };
 
-// A list that has closed lets go of the keys, unless scrolling closed it: then the person still means to type there.
-let scrolledAt = -Infinity;
-window.addEventListener("scroll", ({ target }) => target.contains(document.activeElement) && (scrolledAt = performance.now()), { capture: true });
-new MutationObserver((changes) => {
-  for (const { target: field } of changes) {
-    if (!field.matches("[data-testid=stSelectbox] input") || performance.now() - scrolledAt < 300) continue;
-    setTimeout(() => field.ariaExpanded === "false" && field.blur(), 50);
-  }
-}).observe(document.body, { subtree: true, attributeFilter: ["aria-expanded"] });
+// A list that a person closes lets go of the keys.
+window.addEventListener("keydown", ({ key }) => ["Enter", "Escape"].includes(key) && releaseList(), { capture: true });
+window.addEventListener("pointerdown", ({ target }) => target.closest("[data-testid=stSelectbox] button") && releaseList(), { capture: true });
+window.addEventListener("pointerup", ({ target }) => target.closest("[role=option]") && releaseList(), { capture: true });
+function releaseList() {
+  const field = document.activeElement;
+  if (field.closest("[data-testid=stSelectbox]") && field.ariaExpanded === "true") setTimeout(() => field.blur(), 50);
+}
 
 // The Classes menu is opened to type in. Its field can take a moment to load.
 window.addEventListener("click", (event) => event.target.closest(".st-key-classes-menu [data-testid=stPopoverButton]") && focusMenu(200));
