@@ -46,6 +46,7 @@ def plot(
         "interactive": album is not None,
         "images": album and album.url(""),
         "link": link,
+        "selectedAt": _selected_at(key or name),
     }
     _component(key=key or name, data=data, on_selection_change=on_select)
 
@@ -66,7 +67,11 @@ def selection(key: str) -> Selection:
 
 def latest_selected(keys: list[str]) -> str:
     """Of plots that share one selection, the key of the one last selected in."""
-    return max(keys, key=lambda key: (st.session_state.get(key, {}).get("selection") or {"at": 0})["at"])
+    return max(keys, key=_selected_at)
+
+
+def _selected_at(key: str) -> int:
+    return (st.session_state.get(key, {}).get("selection") or {"at": 0})["at"]
 
 
 def clear_selection(key: str) -> None:

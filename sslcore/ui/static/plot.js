@@ -58,7 +58,14 @@ function listen(plot) {
   const images = (event) => (event?.points ?? []).filter((point) => point.customdata !== undefined);
   const select = (kind, points) => {
     state.pressed = null;
-    state.send("selection", { kind, rows: [...new Set(points.map((p) => p.customdata))], at: Date.now() });
+    state.selection = { kind, rows: [...new Set(points.map((p) => p.customdata))], at: Date.now() };
+    deliver(state.selection, 3);
+  };
+  // A selection can get lost between two refreshes, so it is sent until the server shows that it has it.
+  const deliver = (selection, tries) => {
+    if (!tries || plot.state?.selection !== selection || state.data.selectedAt === selection.at) return;
+    state.send("selection", selection);
+    setTimeout(deliver, 1500, selection, tries - 1);
   };
   // Plotly drops a click that follows a move too closely, so then the point on show is taken.
   const options = { capture: true, signal: state.leaving.signal };
