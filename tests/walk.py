@@ -296,11 +296,7 @@ class Walk:
             "click": page.get_by_role("radio")
             .or_(page.locator("summary, [data-testid=stRadio] label:has(input), [data-testid=stCheckbox] label"))
             .or_(others.filter(has_text=re.compile(r"\w"), has_not_text=re.compile(OWN_STEPS)))
-            .or_(
-                page.get_by_role(
-                    "button", name=re.compile("^(Remove |Increment|Decrement)"), disabled=False
-                )
-            ),
+            .or_(page.get_by_role("button", name=re.compile("^(Remove |Increment|Decrement)"), disabled=False)),
             "slide": page.get_by_role("slider"),
             "choose": boxes,
         }
