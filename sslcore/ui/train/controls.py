@@ -75,9 +75,10 @@ def mode_input(name: str, default: str, **others: Any) -> str:
 
 
 def automatic_input(label: str, name: str, default: int | None, low: int, high: int, is_shown: bool) -> int | None:
-    """For a menu, which takes in such a box's value only while it is open."""
+    """A closed menu misses the value of such a box, so one that has a value is made anew as the menu opens."""
+    version = is_shown and bool(default or view_state.get(name))
     return view_state.optional_number(
-        label, name, default, low, high, version=is_shown, placeholder="automatic", width=160
+        label, name, default, low, high, version=version, placeholder="automatic", width=160
     )
 
 
