@@ -1,7 +1,6 @@
+import contextlib
 import json
-import os
 import shlex
-import signal
 import subprocess
 import sys
 import threading
@@ -218,25 +217,23 @@ def test_ray_gives_the_same_results_also_after_a_worker_dies(hard, photos, tiny_
     import psutil
     import ray
 
-    def busy_workers():
-        return [
-            each
-            for each in psutil.Process().children(True)
-            if "ray::_call" in "".join(each.as_dict(["cmdline"])["cmdline"] or [])
-        ]
-
     killed = []
 
     def kill_one():
-        until(lambda: killed.extend(busy_workers()[:1]) or killed)
-        os.kill(killed[0].pid, signal.SIGKILL)
+        for child in psutil.Process().children(True):
+            with contextlib.suppress(psutil.Error):  # Ray's helpers come and go
+                if "ray::_call" in "".join(child.cmdline()):
+                    child.kill()
+                    killed.append(child)
+                    break
+        return killed
 
     def everything(**where):
         compared = sslcore.compare(hard, ["fixmatch", "poisson"], [8], 2, steps=40, **where)
         raced = sslcore.simulate(hard, ["auto"], [4, 8], 1, **where)
         return figures(compared) + figures(raced), compared, sslcore.embed(photos, **tiny_backbone, **where)
 
-    threading.Thread(target=kill_one, daemon=True).start()
+    threading.Thread(target=until, args=[kill_one], daemon=True).start()
     try:
         there, here = everything(ray="local", workspace=tmp_path / "there"), everything()
     finally:
