@@ -12,6 +12,7 @@ from sslcore.data.cache import digest
 from sslcore.data.copies import find_copies
 from sslcore.data.dataset import Dataset, encode_labels
 from sslcore.data.images import to_bytes
+from sslcore.data.options import INFERRED, ReadOptions
 from sslcore.data.splits import roles_of_parts
 from sslcore.errors import UserError
 
@@ -23,7 +24,7 @@ LABEL_KEYS = ("labels", "y", "targets", "arr_1")
 PARTS = ("", "train", "unlabelled", "unlabeled", "val", "test")
 
 
-def read_array_file(file: Path) -> Dataset:
+def read_array_file(file: Path, options: ReadOptions = INFERRED) -> Dataset:
     try:
         loaded = np.load(file, allow_pickle=False)
         if isinstance(loaded, np.ndarray):

@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from PIL import Image
 
+from sslcore.data.account import Account
 from sslcore.data.cache import digest, file_stamp
 from sslcore.data.images import decode
 from sslcore.errors import UserError
@@ -45,6 +46,8 @@ class Dataset:
     stamps: dict[str, str] = field(default_factory=dict)  # of each file when it was read
     looks: np.ndarray | None = None  # tiny thumbnails of files, which recognise a re-saved picture
     skipped: list[Skipped] = field(default_factory=list)
+    parts: list[str] | None = None  # "train", "val" or "test", where the data itself says so
+    account: Account = field(default_factory=Account)
     unread: int = 0  # files that there was no time for
     groups: np.ndarray | None = None  # equal for the images of one slide, video or batch
     unpack_again: Callable[[], None] | None = None  # if `root` is a zip's copy in the cache, which may be emptied

@@ -19,18 +19,13 @@ from sslcore.data.cache import Cache, file_stamp
 from sslcore.data.copies import LOOK_SIZE, find_copies, look_of
 from sslcore.data.dataset import Dataset, Skipped, encode_labels
 from sslcore.data.images import SUFFIXES, UnreadableImage, decode
+from sslcore.data.options import INFERRED, ReadOptions
 from sslcore.data.slices import in_slices
 from sslcore.data.splits import roles_of_parts
+from sslcore.data.vocabulary import NO_CLASS, PARTS, is_hidden
 from sslcore.errors import UserError
 from sslcore.progress import Progress, silent
 
-GUESSES_FOLDER = "_model_guesses"  # where exports put guesses; never read as labels
-NO_CLASS = {"unlabeled", "unlabelled", "_unlabeled", "_unlabelled", "no_label", GUESSES_FOLDER}
-PARTS = {
-    "train": "train", "training": "train",
-    "val": "val", "valid": "val", "validation": "val",
-    "test": "test", "testing": "test",
-}  # fmt: skip
 UNSUPPORTED = {".arw", ".cr2", ".cr3", ".dcm", ".dng", ".jp2", ".jxl", ".nef", ".psd", ".raf", ".svg"}
 MOST_FILES, MOST_NESTING = 2_000_000, 64
 SCAN_SIDE = 128  # small images keep their true size, and large JPEGs decode quickly
@@ -47,7 +42,12 @@ class Scan(NamedTuple):
 
 
 def read_folder(
-    root: Path, cache: Path, progress: Progress = silent, only: Sequence[str] | None = None, seconds: float = math.inf
+    root: Path,
+    cache: Path,
+    progress: Progress = silent,
+    only: Sequence[str] | None = None,
+    seconds: float = math.inf,
+    options: ReadOptions = INFERRED,
 ) -> Dataset:
     """Every readable image below `root`, or the paths in `only`, labelled by first-level folder.
 
@@ -75,15 +75,12 @@ def read_folder(
         roles=roles_of_parts(parts, labels),
         shape=(int(height), int(width), max(record.channels for record in records)),
         root=root,
+        parts=parts,
         stamps=stamps,
         looks=looks,
         skipped=skipped,
         unread=len(stamps) - len(scans) - len(damaged),
     )
-
-
-def is_hidden(name: str) -> bool:
-    return name.startswith(".") or name in ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
 
 
 def stamp_images(root: Path) -> tuple[dict[str, str], list[Skipped]]:

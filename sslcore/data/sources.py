@@ -11,6 +11,7 @@ from sslcore.data.cache import digest, file_stamp
 from sslcore.data.dataset import Dataset
 from sslcore.data.folders import read_folder, stamp_images
 from sslcore.data.images import SUFFIXES
+from sslcore.data.options import INFERRED, ReadOptions
 from sslcore.errors import UserError
 from sslcore.progress import Progress, silent
 
@@ -35,7 +36,9 @@ def fingerprint(source: str) -> str:
     return digest(stamp_images(Path(source))[0]) if Path(source).is_dir() else file_stamp(Path(source))
 
 
-def read(source: str, cache: Path, progress: Progress = silent, seconds: float = math.inf) -> Dataset:
+def read(
+    source: str, cache: Path, progress: Progress = silent, seconds: float = math.inf, options: ReadOptions = INFERRED
+) -> Dataset:
     """Read what `locate` returned. Nothing is written outside `cache`. A folder is read for about `seconds`."""
     if source in BUILT_IN:
         progress("Loading the data", 0, 1)
@@ -45,11 +48,11 @@ def read(source: str, cache: Path, progress: Progress = silent, seconds: float =
     if not path.exists():
         raise UserError(f"{path} is no longer there.")
     if path.is_dir():
-        return read_folder(path, cache, progress, seconds=seconds)
+        return read_folder(path, cache, progress, seconds=seconds, options=options)
     if suffix == ".zip":
         return read_zip(path, cache, progress)
     if suffix in (".npz", ".npy"):
-        return read_array_file(path)
+        return read_array_file(path, options)
     if suffix in SUFFIXES:
-        return read_folder(path.parent, cache, only=[path.name])
+        return read_folder(path.parent, cache, only=[path.name], options=options)
     raise UserError(f"Cannot read {path.name}. Give a folder of images, a .zip, an .npz or an .npy file.")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-from sslcore.data.folders import NO_CLASS, PARTS, is_hidden
+from sslcore.data.vocabulary import NO_CLASS, PARTS, is_hidden
 
 # CVAT forgets a tag's `source`, so only the name of its label can keep a guess marked.
 GUESS_SUFFIX = " (model guess)"

@@ -15,7 +15,7 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 from PIL import ExifTags, Image
 
 from sslcore.data.dataset import Dataset, natural_order
-from sslcore.data.folders import GUESSES_FOLDER
+from sslcore.data.vocabulary import GUESSES_FOLDER
 from sslcore.exchange.entries import Record
 from sslcore.exchange.escapes import to_cell, to_cvat_label, to_folder_names, to_xml
 

@@ -8,8 +8,8 @@ from urllib.parse import unquote
 from xml.etree import ElementTree
 
 from sslcore.data.archives import unpack
-from sslcore.data.folders import GUESSES_FOLDER, NO_CLASS, PARTS, is_hidden
 from sslcore.data.images import SUFFIXES
+from sslcore.data.vocabulary import GUESSES_FOLDER, NO_CLASS, PARTS, is_hidden
 from sslcore.errors import UserError
 from sslcore.exchange import tables
 from sslcore.exchange.entries import HUMAN, Entry, Finding, Problem

@@ -8,10 +8,10 @@ from functools import cached_property
 from pathlib import Path
 
 from sslcore.data.access import may_read
+from sslcore.data.names import tidy
 from sslcore.errors import UserError
 from sslcore.workspace.history import COLUMNS, Action, History
 from sslcore.workspace.home import Workspace
-from sslcore.workspace.names import tidy
 from sslcore.workspace.schema import inode_of, unused_name
 
 LONGEST_NAME = 100

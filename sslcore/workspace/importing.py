@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from sslcore.data.dataset import Dataset
+from sslcore.data.names import ClassNames
 from sslcore.exchange.matching import FileLabels
 from sslcore.wording import counted
 from sslcore.workspace.annotations import Annotations
-from sslcore.workspace.names import ClassNames
 
 UNBIASED_SHARE = 0.5  # a first import that covers this much of the data cannot be a biased pick of it
 

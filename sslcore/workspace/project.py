@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from sslcore.data import sources
 from sslcore.data.dataset import UNLABELLED, Dataset
+from sslcore.data.names import ClassNames
 from sslcore.errors import UserError
 from sslcore.exchange.matching import read_labels
 from sslcore.progress import Progress, silent
@@ -18,7 +19,6 @@ from sslcore.workspace.history import Action, Change, Event, History, Timeline
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.identity import Relation, identify, may_have_labels
 from sslcore.workspace.importing import LabelImport, plan_import
-from sslcore.workspace.names import ClassNames
 
 Image = TypeVar("Image", int, str)  # a row or a path
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from sslcore.data.names import tidy
 from sslcore.ui.library import library
 from sslcore.wording import stepped
 from sslcore.workspace.annotations import SPOT_CHECK
-from sslcore.workspace.names import tidy
 
 KEYBOARD = "keyboard"
 
