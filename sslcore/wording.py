@@ -13,6 +13,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (int(count) != 1)}"
 
 
+def listed(items: Sequence[str], most: int = 4) -> str:
+    """As a sentence lists them, or the first few and how many more there are."""
+    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most + 1 else list(items)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def quoted(names: Sequence[str], most: int = 4) -> str:
+    return listed([f"“{name}”" for name in names], most)
+
+
 def weakest(classes: Sequence[str], class_accuracy: Sequence[float | None]) -> tuple[float, str] | None:
     """The lowest accuracy on any class, and that class."""
     pairs = zip(class_accuracy, classes, strict=False)

@@ -14,7 +14,8 @@ from PIL import Image
 
 from sslcore.data.arrays import from_arrays
 from sslcore.data.dataset import Dataset
-from sslcore.data.folders import GUESSES_FOLDER, read_folder
+from sslcore.data.folders import read_folder
+from sslcore.data.vocabulary import GUESSES_FOLDER
 from sslcore.errors import UserError
 from sslcore.exchange.matching import FileLabels, read_labels
 from sslcore.exchange.writers import FORMATS, Record, as_download, download_name, write_labels

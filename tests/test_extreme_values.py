@@ -24,15 +24,15 @@ def accuracies(arrays, tmp_path, **options):
 
 
 @pytest.mark.parametrize("value", [1e20, -1e39, 1e300])
-@pytest.mark.parametrize("arrays", [blobs(), tinted_arrays()], ids=["vectors", "images"])
-def test_a_value_too_large_for_single_precision_is_refused(arrays, value):
+def test_a_value_too_large_for_single_precision_is_refused(value):
     with pytest.raises(UserError, match="Row 17 holds a value"):
-        from_arrays(with_value(arrays, "x_train", value))
+        from_arrays(with_value(blobs(), "x_train", value))
 
 
-def test_a_pixel_that_would_blank_the_other_images_is_refused():
-    with pytest.raises(UserError, match=r"Row 17 .* blank"):
-        from_arrays(with_value(tinted_arrays(), "x_train", 1e6))
+@pytest.mark.parametrize("value", [1e6, 1e20, -1e39, 1e300, np.nan])
+def test_one_wild_pixel_leaves_the_others_as_they_are(value):
+    wild, usual = from_arrays(with_value(tinted_arrays(), "x_train", value)), from_arrays(tinted_arrays())
+    assert np.count_nonzero(wild.array != usual.array) <= 1
 
 
 @pytest.mark.parametrize("value", [1e39, np.inf])

@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 import sslcore
-from sslcore.data import arrays, folders
+from sslcore.data import arrays, listing
 from sslcore.data.access import ROOTS, require_protection
 from sslcore.errors import UserError
 from sslcore.runs.job import Job
@@ -165,7 +165,7 @@ def test_no_pickle_is_loaded(photos, tmp_path):
 
 
 def test_input_past_a_limit_is_refused_before_it_is_unpacked(photos, tmp_path, monkeypatch):
-    deep = "/".join("d" * (folders.MOST_NESTING + 2))
+    deep = "/".join("d" * (listing.MOST_NESTING + 2))
     with zipfile.ZipFile(tmp_path / "deep.zip", "w") as archive:
         archive.writestr(f"{deep}/a.png", b"")
     write_images(tmp_path / "deep" / deep, tinted(1, 0))

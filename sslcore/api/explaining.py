@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from sslcore.api.opening import Home, open_run
 from sslcore.api.renaming import with_classes_today
-from sslcore.data import sources
 from sslcore.errors import UserError
 from sslcore.exchange.layouts import as_csv
 from sslcore.files import require_unused, staged
 from sslcore.progress import Progress, silent
 from sslcore.runs.explaining import Explainer
+from sslcore.runs.models import read_for
 from sslcore.workspace.run import Run
 
 BATCH = 8
@@ -32,7 +32,7 @@ def explain(
     """Write a folder with `masks/PATH.png` for each image, and `boxes.csv`. Both are the model's guesses."""
     require_unused(Path(out))
     saved = with_classes_today(open_run(run, workspace))
-    explainer, data = Explainer(saved), sources.read(sources.locate(images), saved.workspace.cache, progress)
+    explainer, data = Explainer(saved), read_for(saved, images, progress)
     if data.is_vectors:
         raise UserError("This model takes images, but these inputs are vectors.")
     found = []

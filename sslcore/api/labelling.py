@@ -11,7 +11,6 @@ import torch
 from sslcore import active
 from sslcore.api.opening import Data, Home, open_data, open_run
 from sslcore.api.renaming import with_classes_today
-from sslcore.data import sources
 from sslcore.data.dataset import UNLABELLED, Dataset
 from sslcore.data.splits import apply_budget
 from sslcore.errors import UserError
@@ -100,9 +99,8 @@ def predict(run: Run | str, images: str | Path, *, workspace: Home = None, progr
     """A `Prediction` for each image in a folder, a zip, an .npz or a single file."""
     saved = with_classes_today(open_run(run, workspace))
     saved.require_model()
-    cache = saved.workspace.cache
-    read = sources.read(sources.locate(images), cache, progress)
-    network, inputs = models.load_for(saved, read, cache, progress)
+    read = models.read_for(saved, images, progress)
+    network, inputs = models.load_for(saved, read, saved.workspace.cache, progress)
     records = guess_records(network, inputs, saved.classes, np.arange(len(read)), progress)
     predictions = [Prediction(read.paths[each.row], str(each.label), each.confidence or 0) for each in records]
     return Exportable(predictions, read, records)

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from sslcore.data.cache import file_stamp
 from sslcore.data.dataset import Dataset
-from sslcore.data.folders import MOST_FILES, MOST_NESTING, read_folder
+from sslcore.data.folders import read_folder
+from sslcore.data.listing import MOST_FILES, MOST_NESTING
 from sslcore.data.vocabulary import NO_CLASS, PARTS, is_hidden
 from sslcore.errors import UserError
 from sslcore.files import scratch_folder

@@ -8,27 +8,35 @@ from pathlib import Path
 
 import numpy as np
 
-from sslcore.data.cache import digest
+from sslcore.data.account import Account
+from sslcore.data.array_keys import find_keys
 from sslcore.data.copies import find_copies
-from sslcore.data.dataset import Dataset, encode_labels
-from sslcore.data.images import to_bytes
+from sslcore.data.dataset import Dataset, encode_labels, row_digests
 from sslcore.data.options import INFERRED, ReadOptions
+from sslcore.data.pixels import (
+    UNSET,
+    PixelScale,
+    array_bytes,
+    as_colours,
+    common_scale,
+    describe_colours,
+    scale_account,
+    value_range,
+)
 from sslcore.data.splits import roles_of_parts
 from sslcore.errors import UserError
 
 MOST_BYTES = 16 * 2**30
 LARGEST_VALUE, SMALLEST_SPAN = 1e15, 1e-10  # float32 has to hold their squares, and sums of many of those
 SMALLEST_RELATIVE_SPAN = 1e-5  # of float32's seven digits, this leaves two
-CONTENT_KEYS = ("images", "embeddings", "features", "x", "data", "arr_0")
-LABEL_KEYS = ("labels", "y", "targets", "arr_1")
-PARTS = ("", "train", "unlabelled", "unlabeled", "val", "test")
+MOST_MEASURED = 2000  # images whose values set the scale
 
 
 def read_array_file(file: Path, options: ReadOptions = INFERRED) -> Dataset:
     try:
         loaded = np.load(file, allow_pickle=False)
         if isinstance(loaded, np.ndarray):
-            return from_arrays({"data": loaded})
+            return from_arrays({"data": loaded}, options)
         with loaded:
             if sum(member.file_size for member in loaded.zip.infolist()) > MOST_BYTES:
                 raise UserError(
@@ -40,31 +48,43 @@ def read_array_file(file: Path, options: ReadOptions = INFERRED) -> Dataset:
             f"Cannot read {file.name}: it is damaged or holds Python objects. "
             "Save arrays of numbers or strings with numpy.savez."
         ) from error
-    return from_arrays(arrays)
+    return from_arrays(arrays, options)
 
 
-def from_arrays(arrays: Mapping[str, np.ndarray]) -> Dataset:
+def from_arrays(arrays: Mapping[str, np.ndarray], options: ReadOptions = INFERRED) -> Dataset:
     """Keys such as `images` and `labels`, `train_images` or `x_test`; `classes` names the label numbers."""
-    classes = [_text(name) for name in arrays["classes"].ravel().tolist()] if "classes" in arrays else None
-    blocks, parts = [], []
+    keys = find_keys(arrays, options)
+    classes = [_text(name) for name in arrays[keys.classes].ravel().tolist()] if keys.classes else None
+    blocks, parts = [arrays[block.content] for block in keys.blocks], []
     names: list[str | None] = []
-    for part in PARTS:
-        content = _first(arrays, part, CONTENT_KEYS)
-        if content is not None and content.size and content.ndim:
-            blocks.append(content)
-            parts += [part] * len(content)
-            names += _label_names(_first(arrays, part, LABEL_KEYS), len(content), classes)
-    if not blocks:
-        raise UserError(
-            "Expected a non-empty array named images, embeddings, train_images or x_train, "
-            f"but found: {', '.join(arrays) or 'none'}."
-        )
+    for block, content in zip(keys.blocks, blocks, strict=True):
+        parts += [block.part] * len(content)
+        names += _label_names(arrays[block.labels] if block.labels else None, len(content), classes)
     if len({block.shape[1:] for block in blocks}) > 1:
         raise UserError(f"The arrays differ in shape: {', '.join(str(block.shape) for block in blocks)}.")
 
-    array = _standard_form(np.concatenate(blocks) if len(blocks) > 1 else blocks[0])
+    values = np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
+    if values.dtype.kind not in "buif" or values.ndim not in (2, 3, 4):
+        raise UserError(
+            f"Expected numbers shaped (n, height, width[, channels]) or (n, dimensions), "
+            f"but found {values.dtype} shaped {values.shape}."
+        )
+    scale, account = None if options.literal else UNSET, keys.account
+    is_deep = values.ndim > 2 and values.dtype != np.uint8
+    if values.ndim == 2:
+        _check_vectors(values)
+        array = values.astype(np.float32, copy=False)
+    else:
+        values, band_account = _bands_last(values)
+        account += band_account
+        if is_deep and options.literal:
+            _row_peaks(values)
+        elif is_deep:
+            scale, pixel_account = _scale_of(values)
+            account += pixel_account
+        array = array_bytes(values, scale)
     classes, labels = encode_labels(names, classes and list(dict.fromkeys(classes)))
-    digests = [digest(row.tobytes(), row.shape) for row in array]
+    digests = row_digests(values if is_deep and not options.literal else array)
     return Dataset(
         paths=[str(index) for index in range(len(array))],
         digests=digests,
@@ -74,32 +94,31 @@ def from_arrays(arrays: Mapping[str, np.ndarray]) -> Dataset:
         roles=roles_of_parts(parts, labels),
         shape=array.shape[1:],
         array=array,
+        parts=parts,
+        account=account,
+        label_account=keys.label_account,
+        scale=scale,
+        deep_array=values if is_deep else None,
     )
 
 
-def _first(arrays: Mapping[str, np.ndarray], part: str, keys: tuple[str, ...]) -> np.ndarray | None:
-    spellings = [name.strip("_") for key in keys for name in (f"{part}_{key}", f"{key}_{part}")]
-    return next((arrays[name] for name in spellings if name in arrays), None)
+def _bands_last(images: np.ndarray) -> tuple[np.ndarray, Account]:
+    if images.ndim == 3:
+        images = images[..., None]
+    elif images.shape[-1] > 4 and images.shape[1] <= max(images.shape[-1] - 1, 4):
+        images = images.transpose(0, 2, 3, 1)
+    bands = images.shape[-1]
+    if bands == 4:
+        return images[..., :3], Account(notices=["The fourth channel is taken for opacity, and is not used."])
+    notices = [] if bands in (1, 3) else [f"In every image, {describe_colours(bands, 'band')}."]
+    return images, Account(notices=notices)
 
 
-def _standard_form(array: np.ndarray) -> np.ndarray:
-    if array.dtype.kind not in "buif" or array.ndim not in (2, 3, 4):
-        raise UserError(
-            f"Expected numbers shaped (n, height, width[, channels]) or (n, dimensions), "
-            f"but found {array.dtype} shaped {array.shape}."
-        )
-    if array.ndim == 2:
-        _check_vectors(array)
-        return array.astype(np.float32, copy=False)
-    if array.ndim == 3:
-        array = array[..., None]
-    elif array.shape[-1] > 4:
-        array = array.transpose(0, 2, 3, 1)
-    if array.shape[-1] not in (1, 3, 4):
-        raise UserError(f"Images need 1, 3 or 4 channels, but these have {array.shape[-1]}.")
-    if array.dtype != np.uint8:
-        _check_pixels(array[..., :3])
-    return np.ascontiguousarray(to_bytes(array[..., :3]))
+def _scale_of(images: np.ndarray) -> tuple[PixelScale, Account]:
+    rows = range(0, len(images), len(images) // MOST_MEASURED + 1)
+    ranges = np.array([value_range(as_colours(images[row])) for row in rows])
+    scale = common_scale(ranges)
+    return scale, scale_account(scale, len(images), ranges, [f"row {row}" for row in rows])
 
 
 def _row_peaks(array: np.ndarray) -> np.ndarray:
@@ -123,17 +142,6 @@ def _check_vectors(array: np.ndarray) -> None:
         raise UserError(
             f"The rows differ by at most {span:.3g}, and row {peaks.argmax()} holds a value of size {peaks.max():.3g}. "
             "Single precision would lose such differences. Subtract the mean row, and scale the data to about 1."
-        )
-
-
-def _check_pixels(array: np.ndarray) -> None:
-    """All images go onto one scale of 255 levels, which a single value must not use up."""
-    peaks = _row_peaks(array)
-    usual, row = np.quantile(peaks, 0.95, method="lower"), peaks.argmax()
-    if 0 < 255 * usual < peaks[row]:
-        raise UserError(
-            f"Row {row} holds a value of size {peaks[row]:.3g}, beside which the other images, with values up to "
-            f"{usual:.3g}, would be blank. Correct or remove that row."
         )
 
 

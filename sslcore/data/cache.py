@@ -1,6 +1,7 @@
 """Results that are slow to compute and safe to lose, kept on disk."""
 
 import hashlib
+import os
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -21,8 +22,11 @@ def digest(*parts: object) -> str:
 
 def file_stamp(file: Path) -> str:
     """Changes whenever the file does, without reading it."""
-    status = file.stat()
-    return digest(str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    return stamp_of(str(file), file.stat())
+
+
+def stamp_of(path: str, status: os.stat_result) -> str:
+    return digest(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
 
 
 class Cache:

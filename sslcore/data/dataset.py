@@ -14,6 +14,7 @@ from PIL import Image
 from sslcore.data.account import Account
 from sslcore.data.cache import digest, file_stamp
 from sslcore.data.images import decode
+from sslcore.data.pixels import UNSET, PixelScale, array_bytes
 from sslcore.errors import UserError
 
 UNLABELLED = -1
@@ -48,6 +49,11 @@ class Dataset:
     skipped: list[Skipped] = field(default_factory=list)
     parts: list[str] | None = None  # "train", "val" or "test", where the data itself says so
     account: Account = field(default_factory=Account)
+    label_account: Account = field(default_factory=Account)  # the part of it that is about the data's own labels
+    tables: list[str] = field(default_factory=list)  # files below the root that may hold labels
+    scale: PixelScale | None = UNSET  # of deep pixels. None is the literal reading
+    is_deep: np.ndarray | None = None  # the files whose pixels depend on `scale`
+    deep_array: np.ndarray | None = None  # the values that `scale` turned into `array`
     unread: int = 0  # files that there was no time for
     groups: np.ndarray | None = None  # equal for the images of one slide, video or batch
     unpack_again: Callable[[], None] | None = None  # if `root` is a zip's copy in the cache, which may be emptied
@@ -81,7 +87,24 @@ class Dataset:
     def fingerprint(self) -> str:
         """Changes with any image, class, label, role or group."""
         arrays = (self.labels, self.roles.astype(np.int8), self.bags)
-        return digest("".join(self.digests).encode(), self.classes, *(each.tobytes() for each in arrays))
+        return digest("".join(self.pixel_keys).encode(), self.classes, *(each.tobytes() for each in arrays))
+
+    @cached_property
+    def pixel_keys(self) -> list[str]:
+        """Equal for images that a model sees alike: the content, and the scale where that matters."""
+        if self.deep_array is not None and self.array is not None:
+            return row_digests(self.array)
+        if self.scale is None or self.is_deep is None:
+            return self.digests
+        pairs = zip(self.digests, self.is_deep.tolist(), strict=True)
+        return [digest(content, *map(float, self.scale)) if is_deep else content for content, is_deep in pairs]
+
+    def rescaled(self, scale: PixelScale | None) -> Self:
+        """As a model with that scale sees it. One that has met no deep image takes the data's own."""
+        if scale == self.scale or scale == UNSET:
+            return self
+        array = self.array if self.deep_array is None else array_bytes(self.deep_array, scale)
+        return replace(self, scale=scale, array=array)
 
     def label_names(self) -> list[str | None]:
         return [None if label == UNLABELLED else self.classes[label] for label in self.labels.tolist()]
@@ -106,7 +129,7 @@ class Dataset:
         """The image, upright and in RGB. With `side`, a large JPEG may come smaller, for speed."""
         if self.root is not None:
             file = self.file(row)
-            picture = decode(file, side)
+            picture = decode(file, side, self.scale)
             # Its features would be filed under the old hash. A zip's own stamp vouches for what is unpacked from it.
             if not self.unpack_again and file_stamp(file) != self.stamps[self.paths[row]]:
                 raise UserError(f"{file} changed after it was read. Open the data again.")
@@ -114,6 +137,10 @@ class Dataset:
         assert self.array is not None and not self.is_vectors
         pixels = self.array[row]
         return Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels).convert("RGB")
+
+
+def row_digests(array: np.ndarray) -> list[str]:
+    return [digest(row.tobytes(), row.shape) for row in array]
 
 
 def natural_order(names: Iterable[str]) -> list[str]:

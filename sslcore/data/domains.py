@@ -1,11 +1,14 @@
 """A labelled source domain, joined to the pool of the data that is to be learnt."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 from PIL import Image
 
 from sslcore.data.dataset import UNLABELLED, Dataset, Role, encode_labels
+from sslcore.data.pixels import PixelScale
 from sslcore.errors import UserError
 
 
@@ -17,6 +20,15 @@ class Joined(Dataset):
     @property
     def from_source(self) -> np.ndarray:
         return np.arange(len(self)) >= len(self.target)
+
+    @cached_property
+    def pixel_keys(self) -> list[str]:
+        return [*self.target.pixel_keys, *self.source.pixel_keys]
+
+    def rescaled(self, scale: PixelScale | None) -> Self:
+        """The source keeps its own scale, as it may come from another instrument."""
+        target = self.target.rescaled(scale)
+        return self if target is self.target else replace(self, target=target, scale=target.scale)
 
     def picture(self, row: int, side: int | None = None) -> Image.Image:
         if row < len(self.target):
@@ -47,6 +59,7 @@ def join(target: Dataset, source: Dataset) -> Joined:
         shape=(*target.shape[:-1], max(target.shape[-1], source.shape[-1])),
         array=np.concatenate(arrays) if arrays else None,
         groups=np.concatenate([target.bags, source.bags + target.bags.max() + 1]),
+        scale=target.scale,
         target=target,
         source=source,
     )

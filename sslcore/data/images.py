@@ -3,10 +3,15 @@
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL.TiffImagePlugin import BITSPERSAMPLE, PHOTOMETRIC_INTERPRETATION, SAMPLESPERPIXEL
 
+from sslcore.data import rasters
+from sslcore.data.pixels import UNSET, PixelScale, common_scale, literal_bytes, value_range
+from sslcore.data.rasters import Raster
 from sslcore.errors import UserError
 
 if find_spec("pillow_heif"):  # a bare GPU machine lacks it
@@ -32,22 +37,50 @@ class UnreadableImage(UserError):
         self.reason = reason
 
 
-def decode(file: Path, side: int | None = None) -> Image.Image:
-    """The first frame, upright and in 8-bit RGB. With `side`, a JPEG shrinks to no less than twice that."""
+class Loaded(NamedTuple):
+    """A file's content: 8-bit RGB, or else values that still need a scale."""
+
+    content: Image.Image | Raster
+    note: str = ""  # what became of further pages and bands
+
+
+def decode(file: Path, side: int | None = None, scale: PixelScale | None = UNSET) -> Image.Image:
+    """Upright and in 8-bit RGB. With `side`, a JPEG shrinks to no less than twice that.
+
+    Deep pixels go on `scale`, or on their own range if it is not set. None is the literal reading.
+    """
+    content = load(file, side, literal=scale is None).content
+    if isinstance(content, Image.Image):
+        return content
+    return render(content, scale if scale and scale.is_set else common_scale(np.array([value_range(content.values)])))
+
+
+def load(file: Path, side: int | None = None, literal: bool = False) -> Loaded:
+    """The `literal` reading is Pillow's: the first page, with deep pixels on the smallest scale that holds them."""
     try:
-        with Image.open(file, formats=FORMATS) as image:
-            if side:
-                image.draft("RGB", (2 * side, 2 * side))
-            image.load()
-            turn = _turn_upright(image)
-            rgb = _to_rgb(image)
+        return _load(file, side, literal or is_jpeg(file.name))
     except UnidentifiedImageError:
         raise UnreadableImage(file, "not an image, or its header is damaged") from None
     except Image.DecompressionBombError:
-        raise UnreadableImage(file, "more than 178 million pixels") from None
+        raise UnreadableImage(file, rasters.TOO_LARGE) from None
+    except UserError as error:
+        raise UnreadableImage(file, str(error)) from None
     except Exception as error:  # each codec raises its own kinds
-        raise UnreadableImage(file, getattr(error, "strerror", None) or f"damaged ({error})") from error
-    return rgb if turn is None else rgb.transpose(turn)
+        cause = " ".join(str(error).split())
+        raise UnreadableImage(file, getattr(error, "strerror", None) or f"damaged ({cause})") from error
+
+
+def render(raster: Raster, scale: PixelScale) -> Image.Image:
+    pixels = raster.values if raster.values.dtype == np.uint8 else scale.apply(raster.values)
+    image = Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
+    if raster.opacity is not None:
+        image.putalpha(Image.fromarray(raster.opacity))
+    return _upright(_to_rgb(image), raster.orientation)
+
+
+def is_jpeg(name: str) -> bool:
+    """Such a file is the same under every reading."""
+    return name.lower().endswith((".jpg", ".jpeg"))
 
 
 def fit(image: Image.Image, side: int, channels: int = 3) -> np.ndarray:
@@ -56,31 +89,60 @@ def fit(image: Image.Image, side: int, channels: int = 3) -> np.ndarray:
     return np.atleast_3d(np.asarray(square.convert("L") if channels == 1 else square))
 
 
-def to_bytes(values: np.ndarray) -> np.ndarray:
-    """Pixel values of any numeric type on the 0 to 255 scale."""
-    if values.dtype == np.uint8:
-        return values
-    values = np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
-    low, high = float(values.min()), float(values.max())
-    if low < 0 or high > 65535:
-        values, full_scale = values - low, high - low or 1
-    else:
-        # Cameras and microscopes put 12-bit data in 16-bit files, which would otherwise look black.
-        full_scale = next(scale for scale in (1, 255, 4095, 65535) if high <= scale)
-    return np.rint(values * (255 / full_scale)).astype(np.uint8)
+def _load(file: Path, side: int | None, literal: bool) -> Loaded:
+    try:
+        image = Image.open(file, formats=FORMATS)
+    except (UnidentifiedImageError, ValueError):
+        with file.open("rb") as stream:
+            start = stream.read(rasters.HEADER_BYTES)
+        if literal or not (rasters.is_dicom(start) or rasters.is_tiff(start)):
+            raise
+        return _loaded(rasters.read_dicom(file) if rasters.is_dicom(start) else rasters.read_tiff(file))
+    with image:
+        if not literal and (raster := _raster_of(image, file)):
+            return _loaded(raster)
+        if side:
+            image.draft("RGB", (2 * side, 2 * side))
+        image.load()
+        picture = _upright(_to_rgb(image), _orientation(image))
+        has_more = not literal and image.format != "MPO" and getattr(image, "is_animated", False)
+    return Loaded(picture, rasters.FIRST_PAGE if has_more else "")
 
 
-def _turn_upright(image: Image.Image) -> Image.Transpose | None:
+def _raster_of(image: Any, file: Path) -> Raster | None:
+    """The file's own values, if Pillow would lose some of them."""
+    if image.format == "TIFF":
+        tags = image.tag_v2
+        bits, samples = max(tags.get(BITSPERSAMPLE, (1,))), tags.get(SAMPLESPERPIXEL, 1)
+        has_more = bits > 8 or samples > len(image.mode.rstrip("X")) or (image.mode == "L" and image.is_animated)
+        is_grey_or_rgb = tags.get(PHOTOMETRIC_INTERPRETATION, 1) in (0, 1, 2)
+        return rasters.read_tiff(file) if has_more and is_grey_or_rgb else None
+    if image.mode.startswith(("I", "F")):
+        return Raster(np.atleast_3d(np.asarray(image)), orientation=_orientation(image))
+    if image.format == "PNG" and ";16" in image.tile[0].args:
+        return rasters.read_png(file)._replace(orientation=_orientation(image))
+    return None
+
+
+def _loaded(raster: Raster) -> Loaded:
+    return Loaded(render(raster, UNSET) if raster.values.dtype == np.uint8 else raster, raster.note)
+
+
+def _orientation(image: Image.Image) -> int:
     # ImageOps.exif_transpose also rewrites the other tags, and fails on ones that cameras got wrong.
     try:
-        return UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
     except Exception:  # unreadable EXIF says nothing about orientation, and the pixels are fine
-        return None
+        return 1
+
+
+def _upright(image: Image.Image, orientation: int) -> Image.Image:
+    return image.transpose(UPRIGHT[orientation]) if orientation in UPRIGHT else image
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):
-        image = Image.fromarray(to_bytes(np.asarray(image)))
+        image = Image.fromarray(literal_bytes(np.asarray(image)))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")

@@ -18,15 +18,15 @@ class ClassNames:
 
     def __init__(self, classes: Iterable[str]) -> None:
         self._exact = list(classes)
-        self._spellings = {_folded(name): name for name in reversed(self._exact)}
+        self._spellings = {folded(name): name for name in reversed(self._exact)}
 
     def __call__(self, typed: str) -> str:
         if not isinstance(typed, str) or not (name := tidy(typed)):
             raise UserError("A class needs a name, as text.")
-        return typed if typed in self._exact else self._spellings.setdefault(_folded(name), name)
+        return typed if typed in self._exact else self._spellings.setdefault(folded(name), name)
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     """Letter case does not count, except in single letters: "a" and "A" are classes of an alphabet."""
     name = tidy(name)
     return name.casefold() if len(name) > 1 else name

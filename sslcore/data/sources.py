@@ -9,8 +9,9 @@ from sslcore.data.arrays import from_arrays, read_array_file
 from sslcore.data.builtin import BUILT_IN, built_in_name
 from sslcore.data.cache import digest, file_stamp
 from sslcore.data.dataset import Dataset
-from sslcore.data.folders import read_folder, stamp_images
+from sslcore.data.folders import read_folder
 from sslcore.data.images import SUFFIXES
+from sslcore.data.listing import list_folder
 from sslcore.data.options import INFERRED, ReadOptions
 from sslcore.errors import UserError
 from sslcore.progress import Progress, silent
@@ -33,7 +34,7 @@ def fingerprint(source: str) -> str:
     """Changes when the data does, and is much quicker than reading it."""
     if source in BUILT_IN:
         return source
-    return digest(stamp_images(Path(source))[0]) if Path(source).is_dir() else file_stamp(Path(source))
+    return digest(list_folder(Path(source)).stamps) if Path(source).is_dir() else file_stamp(Path(source))
 
 
 def read(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import unquote
 
+from sslcore.data.tree import class_key
 from sslcore.data.vocabulary import NO_CLASS, PARTS, is_hidden
 
 # CVAT forgets a tag's `source`, so only the name of its label can keep a guess marked.
@@ -42,15 +43,19 @@ def from_cvat_label(label: str) -> tuple[str, bool]:
 
 def to_folder_names(classes: Iterable[str]) -> dict[str, str]:
     """A folder name for each class, distinct even where letter case is ignored. `unquote` restores it."""
-    taken = {*NO_CLASS, *PARTS}
+
+    def key(folder: str) -> str:
+        return class_key(folder).casefold()
+
+    taken = {key(name) for name in (*NO_CLASS, *PARTS)}
     folders = {}
     for name in classes:
         folder = _percent_encode(name, f"{NOT_IN_FOLDER_NAME}|{LOOKS_ESCAPED}")
         if WINDOWS_DEVICE.match(folder):
             folder = _percent_encode(folder, "^.")
-        while folder.casefold() in taken or is_hidden(folder):
+        while key(folder) in taken or is_hidden(folder):
             folder += "%20"  # a trailing space, which class names lose when read
-        taken.add(folder.casefold())
+        taken.add(key(folder))
         folders[name] = folder
     return folders
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sslcore.data.dataset import Dataset
-from sslcore.data.folders import is_hidden
+from sslcore.data.vocabulary import is_hidden
 from sslcore.errors import UserError
 from sslcore.exchange import layouts
 from sslcore.exchange.entries import Record

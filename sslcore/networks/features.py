@@ -30,7 +30,7 @@ class Features:
         self._store = Cache(cache / "features" / f"{backbone.key}.sqlite")
         self._model: nn.Module | None = None
         self._rows: dict[str, list[int]] = {}
-        for row, key in enumerate(data.digests):
+        for row, key in enumerate(data.pixel_keys):
             self._rows.setdefault(key, []).append(row)
         self.array, self.ready = np.zeros((len(data), 0), np.float32), np.zeros(len(data), bool)
         self._take(self._store.get(list(self._rows)))
@@ -59,7 +59,7 @@ class Features:
         batches = self._decoded([missing[start : start + size] for start in range(0, len(missing), size)])
         with cpu_threads(CORES):
             for rows, features in self._on_ray(ray, batches) if ray else self._here(batches):
-                fresh = {self._data.digests[row]: each.tobytes() for row, each in zip(rows, features, strict=True)}
+                fresh = {self._data.pixel_keys[row]: each.tobytes() for row, each in zip(rows, features, strict=True)}
                 self._store.put(fresh)
                 self._take(fresh)
                 progress("Computing features", int(self.ready.sum()), len(self.ready))

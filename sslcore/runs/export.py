@@ -10,6 +10,7 @@ from typing import Any
 from safetensors.torch import save
 
 from sslcore.data.cache import file_stamp
+from sslcore.data.pixels import PixelScale
 from sslcore.diagnostics.quality import wilson_interval
 from sslcore.errors import UserError
 from sslcore.files import require_unused, scratch_folder, staged
@@ -49,10 +50,11 @@ def export_trained(project: Project, settings: Settings, use_held_out: bool, out
 
 def describe(run: Run) -> dict[str, Any]:
     architecture = run.recipe.architecture
-    steps = ["Pass the vectors as float32, unscaled."]
+    scale, steps = architecture.scale, ["Pass the vectors as float32, unscaled."]
     if len(architecture.shape) == 3:
         channels, side, _ = architecture.shape
         steps = [
+            *(_deep_steps(scale) if scale and scale.is_set else []),
             "Turn the image upright by its EXIF orientation, put any transparency on white, and convert to RGB.",
             f"Crop and resize with PIL.ImageOps.fit(image, ({side}, {side}), BICUBIC).",
             *(["Convert to mode L."] if channels == 1 else []),
@@ -62,11 +64,21 @@ def describe(run: Run) -> dict[str, Any]:
         "classes": run.classes,
         "input_shape": architecture.shape,
         "preprocessing": steps,
+        "pixel_scale": scale._asdict() if scale and scale.is_set else None,
         "output": "probabilities, in the order of classes",
         "network": architecture.network,
         **{key: run.summary()[key] for key in ("pretrained_backbone", "method", "budget")},
         **_scores(run),
     }
+
+
+def _deep_steps(scale: PixelScale) -> list[str]:
+    return [
+        "Bands, or grey pages, that are not RGB: two are red and green, and more are averaged in thirds "
+        "(numpy.array_split) to red, green and blue.",
+        f"Pixels of more than 8 bits: map {scale.low!r} to 0 and {scale.high!r} to 255, clip, and round. "
+        "No-data values become 0.",
+    ]
 
 
 def _scores(run: Run) -> dict[str, Any]:

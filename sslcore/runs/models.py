@@ -6,7 +6,9 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from sslcore.data import sources
 from sslcore.data.dataset import Dataset
+from sslcore.data.options import INFERRED, LITERAL
 from sslcore.files import undamaged
 from sslcore.networks.classifier import Network
 from sslcore.networks.devices import choose_device
@@ -26,6 +28,13 @@ def load_network(run: Run) -> Network:
         network = architecture.build(len(run.classes), torch.zeros(2, *shape), pretrained=False)
     network.load_state_dict(state)
     return network.eval()
+
+
+def read_for(run: Run, images: str | Path, progress: Progress = silent) -> Dataset:
+    """Other images, read as the run's own were."""
+    scale = run.recipe.architecture.scale
+    options = LITERAL if scale is None else INFERRED
+    return sources.read(sources.locate(images), run.workspace.cache, progress, options=options).rescaled(scale)
 
 
 def load_for(run: Run, data: Dataset, cache: Path, progress: Progress = silent) -> tuple[Network, Inputs]:

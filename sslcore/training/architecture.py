@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from sslcore.data.dataset import Dataset
+from sslcore.data.pixels import PixelScale
 from sslcore.errors import UserError
 from sslcore.geometry.clusters import FEW_DIMENSIONS
 from sslcore.networks.backbones import Backbone, Pretrained
@@ -26,10 +27,14 @@ class Architecture:
     network: str  # one of ENCODERS; "linear" or "kernel" for a head alone; "backbone" to fine-tune
     shape: tuple[int, ...]  # of one input to the whole model: (channels, side, side) or (dimensions,)
     backbone: Backbone | None = None
+    scale: PixelScale | None = None  # of the deep images that it learnt from, and so of all that it is shown
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
-        return cls(fields["network"], tuple(fields["shape"]), fields["backbone"] and Backbone(**fields["backbone"]))
+        backbone, scale = fields["backbone"], fields.get("scale")
+        return cls(
+            fields["network"], tuple(fields["shape"]), backbone and Backbone(**backbone), scale and PixelScale(*scale)
+        )
 
     @property
     def frozen_backbone(self) -> Backbone | None:
@@ -47,7 +52,9 @@ class Architecture:
 
     def features(self, data: Dataset, device: torch.device, cache: Path) -> Features | None:
         """If the inputs are a backbone's features: those, as far as they are cached."""
-        return Features(data, self.frozen_backbone, device, cache) if self.frozen_backbone else None
+        return (
+            Features(data.rescaled(self.scale), self.frozen_backbone, device, cache) if self.frozen_backbone else None
+        )
 
     def inputs(self, data: Dataset, device: torch.device, cache: Path, progress: Progress = silent) -> Inputs:
         """All of `data` as the trained network takes it."""
@@ -59,7 +66,7 @@ class Architecture:
             return Inputs.hold(data.array, device)
         if features := self.features(data, device, cache):
             return Inputs.hold(features.fill(progress), device)
-        return Inputs.hold(pixels(data, self.shape[1], self.shape[0], cache, progress), device)
+        return Inputs.hold(pixels(data.rescaled(self.scale), self.shape[1], self.shape[0], cache, progress), device)
 
     def build(self, classes: int, sample: Tensor, pretrained: bool = True) -> Network:
         """A new network, its fixed statistics taken from a sample of the pool."""

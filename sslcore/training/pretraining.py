@@ -28,11 +28,13 @@ class Pretraining:
             method=backbone.pretext,
             params=asdict(find_pretext(backbone.pretext).Params()),
             mode="scratch",
-            architecture=Architecture(backbone.name, recipe.architecture.shape),
+            architecture=Architecture(backbone.name, recipe.architecture.shape, scale=recipe.architecture.scale),
             steps=recipe.pretrain_steps,
         )
         self._data, self._cache = data, cache
-        key = digest([data.digests[row] for row in data.pool], replace(self.recipe, device=""), code_key(self.recipe))
+        key = digest(
+            [data.pixel_keys[row] for row in data.pool], replace(self.recipe, device=""), code_key(self.recipe)
+        )
         self.file = cache / "encoders" / f"{key}.safetensors"
 
     def trainer(self, progress: Progress = silent) -> Trainer:

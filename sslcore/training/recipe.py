@@ -130,7 +130,7 @@ def plan(settings: Settings, data: Dataset) -> Recipe:
         method=settings.method,
         params=asdict(learner.Params.resolve(mode, settings.params)),
         mode=mode,
-        architecture=_architecture(settings, data, mode, learner, on_gpu),
+        architecture=replace(_architecture(settings, data, mode, learner, on_gpu), scale=data.scale),
         steps=settings.steps or steps[mode],
         # A flip turns a b into a d, so from scratch it waits for the user to allow it.
         flip=mode == "finetune" if settings.flip is None else settings.flip,

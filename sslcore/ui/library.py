@@ -151,7 +151,7 @@ def _album(data: Dataset, wanted: tuple[tuple[str, str], ...] | None) -> Album:
         renamed = {each: row for row, each in enumerate(data.digests)}
         same = {pair: row for row, pair in enumerate(zip(data.digests, data.paths, strict=True))}
         rows = np.array([same.get(pair, renamed.get(pair[0], -1)) for pair in wanted])
-    return Album(digest("".join(data.digests).encode(), rows.tobytes()), data, rows)
+    return Album(digest("".join(data.pixel_keys).encode(), rows.tobytes()), data, rows)
 
 
 _first_use = threading.Lock()

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from sslcore.data.archives import unpack
 from sslcore.data.cache import digest
-from sslcore.data.folders import stamp_images
+from sslcore.data.listing import list_folder
 from sslcore.errors import UserError
 from sslcore.files import staged
 from sslcore.workspace.catalogue import Catalogue, ProjectEntry
@@ -32,7 +32,7 @@ def store_upload(workspace: Workspace, files: Sequence[tuple[str, bytes]]) -> Pa
         if is_set and paths[0].suffix.lower() == ".zip":
             top = _unzipped(partial / top).name
             (partial / paths[0]).unlink()
-        if (partial / top).is_dir() and not stamp_images(partial / top)[0]:
+        if (partial / top).is_dir() and not list_folder(partial / top).stamps:
             raise UserError("There are no images in this upload.")
     return target / top
 
@@ -71,7 +71,7 @@ def _unzipped(archive: Path) -> Path:
 
 
 def _images(folder: Path) -> Iterator[Path]:
-    return (folder / path for path in stamp_images(folder)[0])
+    return (folder / path for path in list_folder(folder).stamps)
 
 
 def _has_folders(folder: Path) -> bool:
