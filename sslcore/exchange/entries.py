@@ -1,6 +1,9 @@
 """What passes between sslcore and a label file: records on the way out, entries on the way in."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
+
+from sslcore.errors import UserError
 
 HUMAN, MODEL = "human", "model"
 
@@ -34,3 +37,15 @@ class Problem(NamedTuple):
 
 
 Finding = Entry | Problem
+
+
+class MissingColumn(UserError):
+    """The options name a column that the file lacks."""
+
+
+class UnclearColumn(UserError):
+    """Each of `candidates`, the likeliest first, is a reasonable value for the `option` of `ReadOptions`."""
+
+    def __init__(self, message: str, option: str = "label_column", candidates: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.option, self.candidates = option, list(candidates)

@@ -4,10 +4,12 @@ import unicodedata
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from sslcore.data.account import Account
 from sslcore.data.dataset import Dataset
+from sslcore.data.options import INFERRED, ReadOptions
 from sslcore.errors import UserError
 from sslcore.exchange.entries import Entry, Finding, Problem
 from sslcore.exchange.names import ImageNames
@@ -23,9 +25,12 @@ class FileLabels:
     groups: dict[int, str]  # row -> value of the `group` column, with or without a label
     problems: list[Problem]
     guesses_ignored: int
+    parts: dict[int, str] = field(default_factory=dict)  # row -> "train", "val" or "test", with or without a label
+    account: Account = field(default_factory=Account, compare=False)
+    label_columns: list[str] = field(default_factory=list, compare=False)  # each is valid as `label_column`
 
 
-def read_labels(file: Path, data: Dataset) -> FileLabels:
+def read_labels(file: Path, data: Dataset, options: ReadOptions = INFERRED) -> FileLabels:
     """Read a label file, or one of our exports as a file, folder or zip."""
     images = ImageNames(data)
     try:
@@ -37,7 +42,8 @@ def read_labels(file: Path, data: Dataset) -> FileLabels:
     except RecursionError:
         raise UserError(f"Cannot read {file.name}: it is nested too deeply.") from None
     except UserError as error:
-        raise UserError(f"Cannot read {file.name}: {str(error).rstrip('.')}.") from error
+        error.args = (f"Cannot read {file.name}: {str(error).rstrip('.')}.",)  # keeps its type and its fields
+        raise
 
     placed, problems = _place(findings, images)
     given = [(row, entry.where, entry.label) for row, entry in placed if not entry.is_guess]
