@@ -1,5 +1,7 @@
 """Opening data and saved runs."""
 
+import warnings
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +9,7 @@ from sslcore.data.dataset import UNLABELLED
 from sslcore.data.splits import copies_across_split
 from sslcore.progress import Progress, silent
 from sslcore.workspace import storage as disk
+from sslcore.workspace.account import account_of, notices_with_flags, question_of
 from sslcore.workspace.catalogue import Catalogue
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.project import Project
@@ -22,24 +25,40 @@ def open_data(
     workspace: Home = None,
     folder_classes: bool | None = None,
     label_file: str | Path | None = None,
+    class_level: int | str | None = None,
+    path_column: str | None = None,
+    label_column: str | None = None,
+    literal: bool | None = None,
     progress: Progress = silent,
 ) -> Project:
-    """A built-in name, a folder, a zip or an .npz, with the labels that the workspace holds for it."""
+    """A built-in name, a folder, an archive, Parquet or an .npz, with the labels that the workspace holds for it.
+
+    `class_level`, the columns and `literal` say how to read it, and are stored with the project.
+    """
     if isinstance(data, Project):
         return data
-    return Project(Workspace(workspace), data, folder_classes, label_file, progress)
+    given = {"class_level": class_level, "path_column": path_column, "label_column": label_column, "literal": literal}
+    choices = {name: value for name, value in given.items() if value is not None}
+    project = Project(Workspace(workspace), data, folder_classes, label_file, progress, choices=choices)
+    project.store_choices()
+    if question := question_of(project):
+        warnings.warn(question.with_flags(), stacklevel=2)
+    return project
 
 
 def inspect(data: Data, *, workspace: Home = None) -> dict[str, Any]:
     """What was read, what was skipped and why."""
     project = open_data(data, workspace=workspace)
     annotations, file = project.annotations(), project.file_labels
-    read = annotations.data
+    read, account = annotations.data, account_of(project)
     return {
         "images": len(read),
         "classes": read.class_counts(),
         "unlabelled": int((read.labels == UNLABELLED).sum()),
         "skipped": [each._asdict() for each in read.skipped],
+        "summary": account.summary,
+        "notices": notices_with_flags(project),
+        "test": len(read.test),
         "test_size": len(read.test),
         "excluded": int(annotations.excluded.sum()),
         "copies_across_split": [{"test": test, "train": train} for test, train in copies_across_split(read)],
@@ -70,4 +89,5 @@ def project_of(run: Run, progress: Progress = silent) -> Project:
     catalogue = Catalogue(run.workspace)
     entry = catalogue.get(run.project) if run.project else None
     source = entry.source if entry else catalogue.follow(run.source)
-    return Project(run.workspace, source, run.folder_classes, run.label_file, progress)
+    choices = asdict(run.options) | run.columns
+    return Project(run.workspace, source, run.folder_classes, run.label_file, progress, choices=choices)

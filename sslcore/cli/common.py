@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sslcore.data.checks import Checks
+from sslcore.data.options import COLUMN_OPTIONS, ReadOptions
 from sslcore.data.typed import parse_assignments
 from sslcore.errors import UserError, plain_words
 
@@ -114,38 +115,75 @@ output_options = options(
 )
 
 
+def _class_level(context: click.Context, option: click.Parameter, typed: str | None) -> int | str | None:
+    return int(typed) if typed and typed.isdecimal() else typed
+
+
 classes_option = click.option(
-    "--classes", type=click.Choice(["folders", "none"]), help="Whether first-level folders are classes."
+    "--classes", type=click.Choice(["folders", "none"]), help="Whether the data's own names are classes."
+)
+class_level_option = click.option(
+    "--class-level",
+    metavar="N",
+    callback=_class_level,
+    help="Which level of folders holds the classes, from 1, or `name` for the file names. It is stored.",
+)
+reading_options = options(
+    click.option("--label-file", metavar="FILE", help="Labels that came with the data, in place of folder names."),
+    click.option("--path-column", metavar="NAME", help="The column that names the images. It is stored."),
+    click.option("--label-column", metavar="NAME", help="The column that holds the labels. It is stored."),
+    click.option(
+        "--literal/--no-literal",
+        default=None,
+        help="Infer nothing: first-level folders are classes, and masks are images. It is stored.",
+    ),
 )
 
 
 def data_argument(command: Command) -> Command:
-    """Takes DATA and how to read it, and hands the command an opened project."""
+    """Takes DATA and how to read it, and hands the command an opened project.
+
+    A command that reads a label FILE of its own gets the columns too.
+    """
 
     @click.argument("data")
     @classes_option
-    @click.option("--label-file", metavar="FILE", help="Labels that came with the data, in place of folder names.")
+    @class_level_option
+    @reading_options
     @functools.wraps(command)
     def opened(data: str, classes: str | None, label_file: str | None, **others: Any) -> None:
         from sslcore.workspace.home import Workspace
         from sslcore.workspace.project import Project
 
-        project = Project(Workspace(), data, classes == "folders" if classes else None, label_file, progress)
-        warn_of_problems(project)
+        own = COLUMN_OPTIONS if "file" in others else ()
+        choices = given({each.name: others.pop(each.name) for each in fields(ReadOptions) if each.name not in own})
+        folder_classes = classes == "folders" if classes else None
+        project = Project(Workspace(), data, folder_classes, label_file, progress, choices=choices)
+        if not others.get("dry_run"):
+            project.store_choices()
+        warn_of_problems(project, with_notices=command.__name__ not in ("inspect", "import_labels"))
         command(project, **others)
 
     return opened
 
 
-def warn_of_problems(project: "Project") -> None:
+def warn_of_problems(project: "Project", with_notices: bool) -> None:
     from sslcore.data.splits import copies_across_split
+    from sslcore.workspace.account import notices_with_flags
 
     if original := project.copied_from:
-        progress.close()
-        click.echo(f"This starts from a copy of the labels of “{original.name}”, which stays as it is.", err=True)
+        note(f"This starts from a copy of the labels of “{original.name}”, which stays as it is.")
     warn("skipped", project.raw.skipped)
-    warn("not used from the label file", project.file_labels.problems if project.file_labels else [])
+    file = project.file_labels or project.metadata
+    warn("not used from the label file", file.problems if file else [])
     warn("in both the test and the training set", copies_across_split(project.data))
+    for notice in notices_with_flags(project) if with_notices else []:
+        note(notice)
+
+
+def note(sentence: str) -> None:
+    progress.close()
+    click.echo(sentence, err=True)
 
 
 def warn(what: str, problems: Sequence[tuple[str, str]], most: int = 10) -> None:

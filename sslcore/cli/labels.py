@@ -24,6 +24,7 @@ def inspect(project: "Project", as_json: bool) -> None:
     lines += table([(f"  {name}", f"{count:,}") for name, count in report["classes"].items()]).splitlines()
     if report["labels_without_image"]:
         lines.append(f"{report['labels_without_image']:,} stored labels belong to images that are gone or changed.")
+    lines += [*report["summary"], *(f"Note: {notice}" for notice in report["notices"])]
     show(as_json, report, "\n".join(lines))
 
 
@@ -62,13 +63,17 @@ def labels() -> None:
 )
 @click.option("--dry-run", is_flag=True, help="Show what would be added, changed and ignored, and store nothing.")
 @common_options
-def import_labels(project: "Project", file: str, came_with_data: bool | None, dry_run: bool, as_json: bool) -> None:
-    """Store the labels in FILE: CSV, TSV, xlsx, JSON Lines, or an export of Label Studio, CVAT or sslcore."""
-    imported = project.preview_import(file, came_with_data)
+def import_labels(
+    project: "Project", file: str, came_with_data: bool | None, dry_run: bool, as_json: bool, **columns: str | None
+) -> None:
+    """Store the labels in FILE: CSV, TSV, xlsx, JSON, Parquet, or an export of Label Studio, CVAT or sslcore."""
+    imported = project.preview_import(file, came_with_data, **columns)
     found, paths = imported.file, project.raw.paths
     replaced = [(paths[row], f"{old or 'none of these'} to {new}") for row, (old, new) in imported.replaced.items()]
     common.warn("to change", replaced, most=50)
     common.warn("not imported", found.problems, most=50)
+    for sentence in (*found.account.summary, *found.account.notices):
+        common.note(sentence)
     if not dry_run:
         project.apply_import(imported)
     result = {
@@ -76,6 +81,7 @@ def import_labels(project: "Project", file: str, came_with_data: bool | None, dr
         "changed": imported.changed,
         "replaced": len(imported.replaced),
         "guesses_ignored": found.guesses_ignored,
+        "notices": found.account.notices,
         "problems": [each._asdict() for each in found.problems],
     }
     outcome = "Nothing was stored." if dry_run else "`sslcore labels undo` takes it back." if imported.changed else ""

@@ -31,10 +31,17 @@ PACKAGE = Path(__file__).parent.parent
     help="Read only beneath this folder. Beyond loopback it is required, as is a password in $SSLCORE_PASSWORD.",
 )
 @common.classes_option
+@common.class_level_option
 @click.option("--browser/--no-browser", default=True, help="Open a browser tab.")
 @workspace_option
 def app(
-    data: str | None, port: int | None, host: str, data_root: str | None, classes: str | None, browser: bool
+    data: str | None,
+    port: int | None,
+    host: str,
+    data_root: str | None,
+    classes: str | None,
+    class_level: int | str | None,
+    browser: bool,
 ) -> None:
     """Open the dashboard."""
     from sslcore.workspace.home import Workspace
@@ -47,10 +54,11 @@ def app(
         from sslcore.data.sources import locate
 
         os.environ["SSLCORE_APP_DATA"] = locate(data)
-    if data and classes:
+    if data and (classes or class_level):
         from sslcore.workspace.project import Project
 
-        Project(workspace, data).read_folders_as_classes(classes == "folders")
+        choices = common.given({"class_level": class_level})
+        Project(workspace, data, choices=choices).choose_classes(None if classes == "none" else choices)
     # A wheel carries the dashboard inside the package; a checkout has it at the top.
     script = next(file for file in (PACKAGE / "dashboard/app.py", PACKAGE.parent / "app.py") if file.exists())
     flags = [f"--server.address={host}", *[f"--server.port={port}"] * bool(port)]

@@ -11,6 +11,10 @@ class Alternative(NamedTuple):
     choices: dict[str, Any]  # the fields of `ReadOptions` that select it
     names: list[str | None]  # the class that it gives each image
 
+    @property
+    def in_a_sentence(self) -> str:
+        return self.title[:1].lower() + self.title[1:]
+
 
 @dataclass(frozen=True)
 class Account:

@@ -52,7 +52,7 @@ class Dataset:
     label_account: Account = field(default_factory=Account)  # the part of it that is about the data's own labels
     tables: list[str] = field(default_factory=list)  # files below the root that may hold labels
     scale: PixelScale | None = UNSET  # of deep pixels. None is the literal reading
-    is_deep: np.ndarray | None = None  # the files whose pixels depend on `scale`
+    is_converted: np.ndarray | None = None  # the files whose pixels depend on `scale`
     deep_array: np.ndarray | None = None  # the values that `scale` turned into `array`
     unread: int = 0  # files that there was no time for
     groups: np.ndarray | None = None  # equal for the images of one slide, video or batch
@@ -94,10 +94,10 @@ class Dataset:
         """Equal for images that a model sees alike: the content, and the scale where that matters."""
         if self.deep_array is not None and self.array is not None:
             return row_digests(self.array)
-        if self.scale is None or self.is_deep is None:
+        if self.scale is None or self.is_converted is None:
             return self.digests
-        pairs = zip(self.digests, self.is_deep.tolist(), strict=True)
-        return [digest(content, *map(float, self.scale)) if is_deep else content for content, is_deep in pairs]
+        pairs = zip(self.digests, self.is_converted.tolist(), strict=True)
+        return [digest(content, *map(float, self.scale)) if matters else content for content, matters in pairs]
 
     def rescaled(self, scale: PixelScale | None) -> Self:
         """As a model with that scale sees it. One that has met no deep image takes the data's own."""

@@ -65,7 +65,9 @@ def read_folder(
         found = found.of_rows([row for row, path in enumerate(whole) if path in scans])
     classes, labels = encode_labels(found.names)
     digests = [record.digest.hex() for record in records]
-    scale, is_deep, looks, pixel_account = _on_one_scale(scans)
+    scale, looks, pixel_account = _on_one_scale(scans)
+    # A literal scan does not look into this.
+    is_converted = np.array([not is_jpeg(path) if options.literal else scans[path].is_converted for path in paths])
     height, width = np.median([(record.height, record.width) for record in records], axis=0).astype(int)
     return Dataset(
         paths=paths,
@@ -85,23 +87,23 @@ def read_folder(
         label_account=found.account,
         tables=tables,
         scale=None if options.literal else scale,
-        is_deep=np.array([not is_jpeg(path) for path in paths]) if options.literal else is_deep,
+        is_converted=is_converted if is_converted.any() else None,
     )
 
 
-def _on_one_scale(scans: dict[str, Scan]) -> tuple[PixelScale, np.ndarray | None, np.ndarray, Account]:
-    """The scale of the deep images, which those are, all the looks, and what there is to say of the pixels."""
+def _on_one_scale(scans: dict[str, Scan]) -> tuple[PixelScale, np.ndarray, Account]:
+    """The scale of the deep images, all the looks, and what there is to say of the pixels."""
     records = list(scans.values())
     looks = np.frombuffer(b"".join(record.look for record in records), np.uint8).reshape(-1, LOOK_SIZE)
     notes = Counter(record.note for record in records if record.note)
     account = Account(notices=[f"In {counted(count, 'image')}, {note}." for note, count in notes.most_common(5)])
     deep = {path: (scan.low, scan.high) for path, scan in scans.items() if scan.is_deep}
     if not deep:
-        return UNSET, None, looks, account
+        return UNSET, looks, account
     is_deep, ranges, looks = np.array([record.is_deep for record in records]), np.array([*deep.values()]), looks.copy()
     scale, (lows, highs) = common_scale(ranges), ranges.astype(np.float32).T[..., None]
     looks[is_deep] = scale.apply(lows + looks[is_deep] * ((highs - lows) / 255))
-    return scale, is_deep, looks, scale_account(scale, len(deep), ranges, list(deep)) + account
+    return scale, looks, scale_account(scale, len(deep), ranges, list(deep)) + account
 
 
 def _tables(others: list[str]) -> list[str]:

@@ -42,6 +42,7 @@ class Loaded(NamedTuple):
 
     content: Image.Image | Raster
     note: str = ""  # what became of further pages and bands
+    is_converted: bool = False  # whether Pillow alone would show it otherwise, or not at all
 
 
 def decode(file: Path, side: int | None = None, scale: PixelScale | None = UNSET) -> Image.Image:
@@ -125,7 +126,7 @@ def _raster_of(image: Any, file: Path) -> Raster | None:
 
 
 def _loaded(raster: Raster) -> Loaded:
-    return Loaded(render(raster, UNSET) if raster.values.dtype == np.uint8 else raster, raster.note)
+    return Loaded(render(raster, UNSET) if raster.values.dtype == np.uint8 else raster, raster.note, True)
 
 
 def _orientation(image: Image.Image) -> int:

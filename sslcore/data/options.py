@@ -6,6 +6,7 @@ from typing import Any, Final
 from sslcore.errors import UserError
 
 FILE_NAME: Final = "name"
+COLUMN_OPTIONS = ("path_column", "label_column")
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from sslcore.progress import Progress
 SCAN_SIDE = 128  # small images keep their true size, and large JPEGs decode quickly
 FEWEST_IN_A_PART = 64
 RECORD = struct.Struct(f"<16sIIB{LOOK_SIZE}s")
-DETAILS = struct.Struct("<?dd")  # these and the note follow the record, if there is anything to say
+DETAILS = struct.Struct("<??dd")  # these and the note follow the record, if there is anything to say
 
 
 class Scan(NamedTuple):
@@ -29,14 +29,15 @@ class Scan(NamedTuple):
     width: int
     channels: int
     look: bytes  # of a deep image, on its own range
+    is_converted: bool = False
     is_deep: bool = False
     low: float = 0
     high: float = 0
     note: str = ""
 
     def pack(self) -> bytes:
-        details = DETAILS.pack(self.is_deep, self.low, self.high) + self.note.encode()
-        return RECORD.pack(*self[:5]) + (details if self.is_deep or self.note else b"")
+        details = DETAILS.pack(self.is_converted, self.is_deep, self.low, self.high) + self.note.encode()
+        return RECORD.pack(*self[:5]) + (details if self.is_converted or self.note else b"")
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Scan":
@@ -73,7 +74,7 @@ def scan_all(
 
 def _scan(file: Path, literal: bool) -> Scan | UnreadableImage:
     try:
-        image, note = load(file, SCAN_SIDE, literal)
+        image, note, is_converted = load(file, SCAN_SIDE, literal)
     except UnreadableImage as error:
         return error
     own, is_deep = PixelScale(0, 0), not isinstance(image, Image.Image)
@@ -83,4 +84,4 @@ def _scan(file: Path, literal: bool) -> Scan | UnreadableImage:
         content = hashlib.file_digest(stream, "sha256").digest()[:16]
     look = look_of(image)
     is_grey = look[0::3] == look[1::3] == look[2::3]
-    return Scan(content, image.height, image.width, 1 if is_grey else 3, look, is_deep, *own, note)
+    return Scan(content, image.height, image.width, 1 if is_grey else 3, look, is_converted, is_deep, *own, note)

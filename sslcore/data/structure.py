@@ -18,6 +18,7 @@ from sslcore.wording import counted, listed, quoted
 Names = list[str | None]
 
 DATE = re.compile(r"(19|20)\d\d([-_. ]?[01]\d([-_. ]?[0-3]\d.*)?)?")
+WEEKDAYS = {"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
 OCCASIONS = {
     "batch", "cam", "camera", "card", "chunk", "day", "fold", "folder", "part", "patient", "plate", "roll", "run",
     "scan", "session", "shard", "site", "slide", "station", "trip", "video", "visit", "week", *PART_WORDS,
@@ -184,7 +185,7 @@ def _are_occasions(names: set[str]) -> bool:
     def is_occasion(name: str) -> bool:
         words = words_of(name)
         is_numbered = len(words) > 1 and words[0] in OCCASIONS and (words[1].isdigit() or len(words[1]) == 1)
-        return is_numbered or bool(DATE.fullmatch(name))
+        return is_numbered or name.casefold() in WEEKDAYS or bool(DATE.fullmatch(name))
 
     return all(map(is_occasion, names))
 

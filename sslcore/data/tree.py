@@ -1,6 +1,7 @@
 """What each folder of a tree is: a split, a level that could hold classes, or mere packaging."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from sslcore.data.names import folded
 from sslcore.data.vocabulary import FILLERS, NO_CLASS, PART_WORDS, part_named, words_of
 
 CAMERA_FOLDER = re.compile(r"DCIM|[1-9]\d\d[A-Z_][A-Z0-9_]{4}")  # as in the DCF standard, such as 100CANON
+DUMMIES = {"unknown", "dummy", "none"}  # which some loaders need around unlabelled images
 ABOUT_THE_DATA = {"doc", "docs", "assets", "figures", "examples", "samples", "preview", "previews", "thumbnails"}
 
 
@@ -64,6 +66,15 @@ def places_of(folders: Iterable[str]) -> dict[str, Place]:
         if len(rivals := _rivals(folder, _splits_in(folder, None))) > 1
         for child in rivals
     }
+    # So does one that holds the images of several splits.
+    lone = Counter(
+        class_key(child.name)
+        for folder in root.descendants()
+        for split in _splits_in(folder, None)
+        for child in folder.children[split].telling
+        if child.has_images and not part_named(child.name)
+    )
+    contrasted |= {name for name, count in lone.items() if count > 1 and name not in DUMMIES}
     places = dict(_visit(root, "", Place(), contrasted))
     trained = {class_key(place.levels[0]) for place in places.values() if place.part and place.levels}
     return {path: _within(place, trained) if place.beside_training else place for path, place in places.items()}

@@ -6,7 +6,7 @@ import json
 import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import quote
@@ -26,6 +26,7 @@ SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations
 class Export:
     data: Dataset
     records: Sequence[Record]
+    keeps_originals: bool = False  # even those that other programs cannot show
 
     @property
     def classes(self) -> list[str]:
@@ -35,13 +36,19 @@ class Export:
     def path(self, record: Record) -> str:
         return self.data.paths[record.row]
 
+    def is_copy(self, record: Record) -> bool:
+        """Other images are written as PNG, just as the pages show them."""
+        data = self.data
+        is_converted = data.scale is not None and data.is_converted is not None and data.is_converted[record.row]
+        return data.root is not None and (self.keeps_originals or not is_converted)
+
     def file_name(self, record: Record) -> str:
-        return self.path(record) if self.data.root else f"{self.path(record)}.png"
+        return self.path(record) if self.is_copy(record) else f"{self.path(record)}.png"
 
     def save_image(self, record: Record, target: Path) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         target.touch(exist_ok=False)  # two names may be one where letter case is ignored
-        if self.data.root:
+        if self.is_copy(record):
             shutil.copyfile(self.data.file(record.row), target)
         else:
             self.data.picture(record.row).save(target)
@@ -52,8 +59,8 @@ class Export:
 
     def size(self, record: Record) -> tuple[int, int]:
         """Upright width and height, from the header alone: decoding every photo would take minutes."""
-        if self.data.root is None:
-            return self.data.shape[1], self.data.shape[0]
+        if not replace(self, keeps_originals=False).is_copy(record):
+            return self.data.picture(record.row).size
         with Image.open(self.data.file(record.row)) as image:
             with suppress(Exception):  # broken EXIF says nothing about orientation
                 if image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in SIDEWAYS:
@@ -75,6 +82,7 @@ def as_csv(rows: Iterable[Iterable[object]]) -> bytes:
 
 
 def write_folders(export: Export, folder: Path) -> None:
+    export = replace(export, keeps_originals=True)
     names, paths = to_folder_names(export.classes), set(export.data.paths)
     for record in export.records:
         name, inner = names[record.label] if record.label else "unlabeled", export.file_name(record)

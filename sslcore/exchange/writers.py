@@ -3,6 +3,7 @@
 import zipfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,7 +57,7 @@ def write_labels(format: str, data: Dataset, records: Sequence[Record], out: Pat
             if ending == ".zip":
                 _write_zip(chosen, export, target, is_wrapped=format != "cvat")
             elif ending == ".xml":
-                layouts.write_cvat_xml(export, target)
+                layouts.write_cvat_xml(replace(export, keeps_originals=True), target)
             else:
                 _write(chosen, export, target)
     except OSError as error:
@@ -108,13 +109,14 @@ def _write_zip(chosen: Format, export: Export, target: Path, is_wrapped: bool) -
 
 
 def _write_tasks_with_config(export: Export, out: Path) -> None:
-    """Tasks that point at the images where they are. An array's images exist nowhere, so they go beside."""
+    """Tasks that point at the images where they are. Arrays, and files that need converting, go beside."""
     config = out.with_suffix(".config.xml")
-    images = export.data.root or out.with_name(f"{out.stem}-images")
+    root = export.data.root if all(map(export.is_copy, export.records)) else None
+    images = root or out.with_name(f"{out.stem}-images")
     require_unused(config)
     with ExitStack() as stack:
         layouts.write_tasks(export, stack.enter_context(staged(out)), images.name)
         layouts.write_labelling_config(export, stack.enter_context(staged(config)))
-        if export.data.root is None and export.records:
+        if root is None and export.records:
             require_unused(images)
             export.save_images(stack.enter_context(staged(images)))

@@ -69,6 +69,8 @@ class Job:
             source=project.source,
             folder_classes=project.chosen_folder_classes,
             label_file=project.label_file,
+            reading=project.options.changes(),
+            columns=project.columns,
             classes=data.classes,
             recipe=recipe,
             budget=pool.spent(pool.labels),

@@ -47,7 +47,7 @@ def has_changed(project: Project, source: str | None, earlier: str) -> bool:
 
 def data_of(run: Run, project: Project) -> Dataset:
     """With the labels as they were when the run was planned."""
-    project = project.snapshot()
+    project = project.snapshot().read_as(run.options)
     if run.fingerprint and has_changed(project, run.source_domain, run.fingerprint):
         project = project.snapshot(run.revision)
     return training_data(project, run.settings(), Realism(**run.realism), run.uses_held_out)
@@ -69,7 +69,7 @@ def _pool_has_changed(folder: Path, project: Project, revision: int) -> bool:
     """A run that stored no fingerprint still has its pool."""
     run = Run.load(folder)
     try:
-        data = data_of(run, project.snapshot(revision))
+        data = training_data(project.snapshot(revision), run.settings(), Realism(**run.realism), run.uses_held_out)
     except UserError:
         return True
     return not (is_data_of(run, data) and np.array_equal(data.labels[data.pool], run.pool().truth))

@@ -31,6 +31,7 @@ def command(
 
 def command_of(run: Run) -> str:
     options = {"method": run.recipe.method, "budget": run.budget} | changed(run.settings()) | run.realism
+    options |= run.options.changes() | run.columns
     return (
         command("train", run.source, run.folder_classes, run.label_file, options)
         + " --use-held-out" * run.uses_held_out

@@ -118,7 +118,8 @@ class Study:
             raise UserError(f"That is {len(cells):,} cells, and a study takes up to {MOST_CELLS:,}.")
         request = request | {"budgets": self.budgets, "seeds": self.seeds} | changed(settings) | self.realism.changes()
         project, data = self.project, self.realism.apply(self.project.data, 0)
-        line = command(self.kind, project.source, project.chosen_folder_classes, project.label_file, request)
+        options = request | project.options.changes() | project.columns
+        line = command(self.kind, project.source, project.chosen_folder_classes, project.label_file, options)
         file = project.workspace.studies / f"{self.kind}-{digest(cells, project.id)[:10]}.json"
         backbone = next(filter(None, (recipe.architecture.borrowed for recipe in recipes)), None)
         self.record = Record(

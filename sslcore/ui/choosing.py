@@ -14,6 +14,7 @@ from sslcore.ui import view_state
 from sslcore.ui.library import library
 from sslcore.ui.lookalikes import ask_about
 from sslcore.ui.notices import action
+from sslcore.ui.reading import question_banner
 from sslcore.ui.text import mistakes_shown, plain
 from sslcore.ui.widgets import synced
 from sslcore.workspace.identity import UnclearOrigin
@@ -42,7 +43,9 @@ def data_bar(part_will_do: bool = False) -> tuple[DeltaGenerator, Project | None
     """The bar at the top of a page, which the page may add to, and the data chosen in it."""
     bar = top_bar()
     with st.container():
-        return bar, chosen_project(part_will_do=part_will_do)
+        if project := chosen_project(part_will_do=part_will_do):
+            question_banner(project)
+    return bar, project
 
 
 def top_bar() -> DeltaGenerator:
@@ -72,7 +75,7 @@ def _data_select() -> None:
         options.index(source),
         format_func=describe,
         accept_new_options=True,
-        help="Choose a project or a built-in set, or type the path of a folder, zip or .npz. "
+        help="Choose a project or a built-in set, or type the path of a folder, an archive, Parquet or an .npz. "
         "The Data page takes uploads.",
         width=220,
         **synced("data", source, lambda typed: choose_source(typed or source), list(map(describe, options))),

@@ -100,7 +100,7 @@ class Library:
             fingerprint = sources.fingerprint(source) if held is None or recheck else held.fingerprint
             if held and held.fingerprint == fingerprint and (part_will_do or not held.project.raw.unread):
                 entry = self.catalogue.get(held.project.id)
-                if entry and entry.source == source:
+                if entry and entry.source == source and not held.project.has_new_options:
                     return held.project
             if held and held.remainder:
                 held.remainder.stop()

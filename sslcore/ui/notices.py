@@ -6,6 +6,7 @@ Streamlit puts them all in one place, where one that a callback or a fragment dr
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Literal
 
 import streamlit as st
 
@@ -27,9 +28,9 @@ def action() -> Iterator[None]:
     st.rerun()
 
 
-def ask(title: str, draw: Callable[[], None]) -> None:
+def ask(title: str, draw: Callable[[], None], width: Literal["small", "medium", "large"] = "small") -> None:
     """From a callback: open a dialog, which stays until it is closed."""
-    st.session_state.dialog = title, draw
+    st.session_state.dialog = title, draw, width
     st.rerun()
 
 
@@ -57,7 +58,7 @@ def confirm_deleting(what: str, consequence: str, delete: Callable[[], None]) ->
 
 def show_waiting() -> None:
     if dialog := st.session_state.get("dialog"):
-        title, draw = dialog
-        st.dialog(plain(title), on_dismiss=close_dialog)(draw)()
+        title, draw, width = dialog
+        st.dialog(plain(title), width=width, on_dismiss=close_dialog)(draw)()
     for words, icon in st.session_state.pop("notices", []):
         st.toast(plain(words), icon=f":material/{icon}:", duration="long" if icon == "error" else "short")

@@ -1,13 +1,15 @@
 """The present state of a data set's labels: its own, with the history replayed over them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sslcore.data.copies import alike
 from sslcore.data.dataset import UNLABELLED, Dataset, Role
-from sslcore.data.splits import grouped, hold_out, units_of, withhold
+from sslcore.data.names import ClassNames
+from sslcore.data.splits import grouped, hold_out, roles_of_parts, units_of, withhold
+from sslcore.exchange.matching import FileLabels
 from sslcore.workspace.history import Action, Event, Timeline
 
 CAME_WITH_DATA = "data"
@@ -47,20 +49,35 @@ class Annotations:
         return rows[np.argsort(np.array(data.digests)[rows])]
 
 
-def replay(own: Dataset, groups: Mapping[str, str], timeline: Timeline, revision: int) -> Annotations:
-    locate = _locator(own)
+def replay(
+    own: Dataset, file: FileLabels | None, timeline: Timeline, revision: int, aliases: Sequence[str] = ()
+) -> Annotations:
+    """`file` came with the data. `aliases` are the digests of the same rows under another reading."""
+    locate = _locator(own, aliases)
     located = [(event, locate(event)) for event in timeline.events]
+    own_parts = own.parts or ["train"] * len(own)
+    groups, parts = {}, dict(enumerate(own_parts))
+    if file:
+        spelling = ClassNames(own.classes)
+        labels = {row: spelling(name) for row, name in file.labels.items()}
+        own = own.relabelled([labels.get(row, name) for row, name in enumerate(own.label_names())])
+        groups, parts = {own.paths[row]: group for row, group in file.groups.items()}, parts | file.parts
 
     # The split sees only what came with the data, so that it does not shift as labels are added.
-    original, groups = own.label_names(), dict(groups)
+    original = own.label_names()
     for event, row in located:
         if row is not None and event.action == Action.GROUP:
             groups[own.paths[row]] = str(event.value)
+        elif row is not None and event.action == Action.PART:
+            parts[row] = str(event.value)
         elif row is not None and event.action == Action.LABEL and event.source == CAME_WITH_DATA:
             original[row] = event.value
     own = grouped(own, groups) if groups else own
-    units = units_of(own)
-    roles = hold_out(own.relabelled(original), units)
+    units, as_it_came = units_of(own), own.relabelled(original)
+    if (split := list(parts.values())) != own_parts and "train" in split:
+        own = replace(own, parts=split)
+        as_it_came = replace(as_it_came, roles=roles_of_parts(split, as_it_came.labels))
+    roles = hold_out(as_it_came, units)
 
     names, classes = own.label_names(), list(own.classes)
     skipped, excluded, dropped, spot_checked = np.zeros((4, len(own)), dtype=bool)
@@ -99,14 +116,14 @@ def replay(own: Dataset, groups: Mapping[str, str], timeline: Timeline, revision
     )
 
 
-def _locator(data: Dataset) -> Callable[[Event], int | None]:
+def _locator(data: Dataset, aliases: Sequence[str]) -> Callable[[Event], int | None]:
     """An event follows its image through a rename or a re-save, but not to another picture of that name."""
     by_path = {path: row for row, path in enumerate(data.paths)}
     by_digest = {digest: row for row, digest in reversed(list(enumerate(data.digests)))}
 
     def locate(event: Event) -> int | None:
         row = by_path.get(str(event.path))
-        if row is not None and data.digests[row] == event.digest:
+        if row is not None and event.digest in (data.digests[row], *aliases[row : row + 1]):
             return row
         is_drop = (event.action, event.source) == (Action.EXCLUDE, DUPLICATE)  # which must spare the original
         if event.digest in by_digest and not is_drop:

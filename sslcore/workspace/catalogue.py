@@ -10,6 +10,7 @@ from pathlib import Path
 from sslcore.data.access import may_read
 from sslcore.data.names import tidy
 from sslcore.errors import UserError
+from sslcore.workspace.choices import Choices
 from sslcore.workspace.history import COLUMNS, Action, History
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.schema import inode_of, unused_name
@@ -28,6 +29,10 @@ class ProjectEntry:
     inode: str | None
     sample: str  # the hashes of a few of its images, between spaces
     opened: float  # when the dashboard last opened it
+    began_literal: bool  # its reading before any choice
+
+    def choices(self) -> Choices:
+        return Choices(self.history.choices(), bool(self.began_literal))
 
     @property
     def history(self) -> History:
@@ -68,12 +73,19 @@ class Catalogue:
     def entries(self) -> list[ProjectEntry]:
         """The last opened first. A server with a data root knows only of those beneath it."""
         with self._workspace.database() as database:
-            query = "SELECT id, name, source, inode, sample, opened FROM project ORDER BY opened DESC, rowid DESC"
+            query = (
+                "SELECT id, name, source, inode, sample, opened, literal FROM project ORDER BY opened DESC, rowid DESC"
+            )
             found = [ProjectEntry(self._workspace, *row) for row in database.execute(query)]
         return [entry for entry in found if entry.is_built_in or may_read(Path(entry.source))]
 
     def get(self, project: str) -> ProjectEntry | None:
         return next((entry for entry in self.entries() if entry.id == project), None)
+
+    def at(self, source: str) -> ProjectEntry | None:
+        """The likeliest project of data that has not been read yet."""
+        inode, entries = inode_of(source), self.entries()
+        return next((each for each in entries if each.source == source or (inode and each.inode == inode)), None)
 
     def follow(self, source: str) -> str:
         """Where data that was at `source` is now."""
@@ -87,8 +99,8 @@ class Catalogue:
         with self._workspace.database() as database:
             name = unused_name(database, Path(source).name)
             database.execute(
-                "INSERT INTO project (id, name, source, inode, sample) VALUES (?, ?, ?, ?, ?)",
-                (project, name, source, inode_of(source), sample),
+                "INSERT INTO project (id, name, source, inode, sample, literal) VALUES (?, ?, ?, ?, ?, ?)",
+                (project, name, source, inode_of(source), sample, bool(copy_of and copy_of.began_literal)),
             )
             if copy_of:
                 database.execute(

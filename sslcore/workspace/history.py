@@ -17,9 +17,12 @@ class Action(StrEnum):
     SKIP = "skip"
     EXCLUDE = "exclude"  # "none of these"
     GROUP = "group"  # value: the group
+    PART = "part"  # value: "train", "val" or "test"
     ADD_CLASS = "add-class"  # value: the class
     RENAME_CLASS = "rename-class"  # value to target; a merge if the target exists
     FOLDER_CLASSES = "folder-classes"  # value: "on" or "off"
+    READING = "reading"  # value: fields of ReadOptions, as JSON
+    COLUMNS = "columns"  # value: the same, for the label file that is the target
     UNDO = "undo"  # value: the batch
     REDO = "redo"
 
@@ -43,6 +46,9 @@ WORDING = {
     Action.SKIP: ("skipping {path}", "skip"),
     Action.EXCLUDE: ("leaving out {path}", "exclusion"),
     Action.GROUP: ("the group of {path}", "group name"),
+    Action.PART: ("the split of {path}", "split name"),
+    Action.READING: ("the choice of how to read the data", "choice"),
+    Action.COLUMNS: ("the choice of columns", "choice"),
     Action.ADD_CLASS: ("adding the class “{value}”", "new class name"),
     Action.RENAME_CLASS: ("renaming “{value}” to “{target}”", "renaming"),
     Action.FOLDER_CLASSES: ("turning {value} folder names as classes", "choice"),
@@ -74,7 +80,9 @@ class Timeline(NamedTuple):
 
     def marks(self) -> list[Event]:
         """The last word on each image that is labelled, skipped or excluded."""
-        last = {event.path: event for event in self.events if event.path and event.action != Action.GROUP}
+        last = {
+            event.path: event for event in self.events if event.path and event.action not in (Action.GROUP, Action.PART)
+        }
         return [event for event in last.values() if event.action != Action.UNLABEL]
 
 
@@ -89,9 +97,16 @@ class History:
             return database.execute(query, (self._project,)).fetchone()[0]
 
     def timeline(self, revision: int | None = None) -> Timeline:
+        return self._timeline("id <= coalesce(?, id)", revision)
+
+    def choices(self) -> list[Event]:
+        """The events in force that are about no image. They are few, so this is quick."""
+        return self._timeline("path IS NULL").events
+
+    def _timeline(self, condition: str, *values: object) -> Timeline:
         with self._workspace.database() as database:
-            query = f"SELECT {COLUMNS} FROM event WHERE project = ? AND id <= coalesce(?, id) ORDER BY id"
-            events = [Event(*row) for row in database.execute(query, (self._project, revision))]
+            query = f"SELECT {COLUMNS} FROM event WHERE project = ? AND {condition} ORDER BY id"
+            events = [Event(*row) for row in database.execute(query, (self._project, *values))]
         changes: dict[str, Change] = {}
         undone: set[str] = set()
         offered: list[str] = []

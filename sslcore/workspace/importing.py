@@ -1,5 +1,6 @@
 """What a label file would do to a project, worked out before anything is stored."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,6 +9,7 @@ from sslcore.data.names import ClassNames
 from sslcore.exchange.matching import FileLabels
 from sslcore.wording import counted
 from sslcore.workspace.annotations import Annotations
+from sslcore.workspace.history import Event
 
 UNBIASED_SHARE = 0.5  # a first import that covers this much of the data cannot be a biased pick of it
 
@@ -20,6 +22,12 @@ class LabelImport:
     kept: dict[int, str]  # those that the file agrees with
     came_with_data: bool  # and so may be held out for scoring
     folder_classes: bool | None  # a choice to store with it
+    parts: dict[int, str]  # the rows that it moves to another split
+    columns: Sequence[Event] = ()  # the choice of its columns, to store with it
+
+    @property
+    def does_anything(self) -> bool:
+        return bool(self.changed or self.file.groups or self.parts)
 
     @property
     def changed(self) -> int:
@@ -38,6 +46,8 @@ class LabelImport:
         sentences = [
             f"{counted(len(self.added), 'label')} new, {len(self.replaced):,} changed, {len(self.kept):,} the same."
         ]
+        if self.parts:
+            sentences.append(f"Images moved to another split: {len(self.parts):,}.")
         if self.file.problems:
             sentences.append(f"Rows ignored: {len(self.file.problems):,}.")
         if self.file.guesses_ignored:
@@ -61,7 +71,10 @@ def plan_import(
     if folder_classes is False:
         current = [name if row in given else None for row, name in enumerate(current)]
     if came_with_data is None:
-        came_with_data = not any(current) and len(labels) >= UNBIASED_SHARE * len(raw)
+        is_first = not any(current) and len(labels) >= UNBIASED_SHARE * len(raw)
+        came_with_data = is_first or bool(file.parts)
+    present = now.data.parts or ["train"] * len(raw)
+    parts = {row: part for row, part in file.parts.items() if part != present[row]}
 
     added, replaced, kept = {}, {}, {}
     for row, name in labels.items():
@@ -71,4 +84,4 @@ def plan_import(
             added[row] = name
         else:
             replaced[row] = current[row], name
-    return LabelImport(file, added, replaced, kept, came_with_data, folder_classes)
+    return LabelImport(file, added, replaced, kept, came_with_data, folder_classes, parts)

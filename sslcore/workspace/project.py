@@ -3,22 +3,27 @@
 import copy
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import asdict, replace
+from functools import lru_cache
 from numbers import Integral
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sslcore.data import sources
+from sslcore.data.account import Account
 from sslcore.data.dataset import UNLABELLED, Dataset
 from sslcore.data.names import ClassNames
+from sslcore.data.options import COLUMN_OPTIONS, INFERRED, ReadOptions
 from sslcore.errors import UserError
-from sslcore.exchange.matching import read_labels
 from sslcore.progress import Progress, silent
 from sslcore.workspace.annotations import CAME_WITH_DATA, DUPLICATE, Annotations, replay
 from sslcore.workspace.catalogue import Catalogue, ProjectEntry
+from sslcore.workspace.choices import Choices
 from sslcore.workspace.history import Action, Change, Event, History, Timeline
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.identity import Relation, identify, may_have_labels
 from sslcore.workspace.importing import LabelImport, plan_import
+from sslcore.workspace.label_files import has_metadata, read_metadata, read_with_columns
 
 Image = TypeVar("Image", int, str)  # a row or a path
 
@@ -33,28 +38,106 @@ class Project:
         progress: Progress = silent,
         seconds: float = math.inf,
         relation: Relation | None = Relation.COPY,
+        choices: Mapping[str, Any] | None = None,
     ) -> None:
-        """`folder_classes` and `label_file` hold for this opening only, over any stored choice.
+        """`folder_classes`, `label_file` and `choices` hold for this opening only, over any stored choice.
 
-        A new, unlabelled folder that takes more than `seconds` to read is opened in part. `relation` is `identify`'s.
+        `choices` are fields of `ReadOptions`. Columns are those of the label file, if there is one. A new, unlabelled
+        folder that takes more than `seconds` to read is opened in part. `relation` is `identify`'s.
         """
         self.workspace = workspace
         self.source = sources.locate(source)
         if workspace.home.is_relative_to(self.source) and not _is_hidden_within(workspace.home, self.source):
             raise UserError(f"The workspace {workspace.home} is inside the data. Put it somewhere else.")
-        self.raw = sources.read(self.source, workspace.cache, progress, seconds)
-        # It takes the whole to tell which labels are for testing, and which stored ones belong here.
-        if self.raw.unread and (self.raw.classes or may_have_labels(workspace, self.source, self.raw)):
-            self.raw = sources.read(self.source, workspace.cache, progress)
-        self.rows = {path: row for row, path in enumerate(self.raw.paths)}
         self.label_file = str(Path(label_file).expanduser().resolve()) if label_file else None
-        self.file_labels = read_labels(Path(self.label_file), self.raw) if self.label_file else None
-        self.chosen_folder_classes = folder_classes
+        self.chosen_folder_classes, self._choices = folder_classes, dict(choices or {})
+        self.columns = {
+            name: self._choices.pop(name) for name in COLUMN_OPTIONS if label_file and name in self._choices
+        }
+
+        likeliest = Catalogue(workspace).at(self.source)
+        self._read(likeliest.choices().options if likeliest else INFERRED, progress, seconds)
+        # It takes the whole to tell which labels are for testing, and which stored ones belong here.
+        has_labels = self.raw.classes or has_metadata(self.raw)
+        if self.raw.unread and (has_labels or may_have_labels(workspace, self.source, self.raw)):
+            self._read(self.stored_options, progress)
         self.id, self.copied_from = identify(workspace, self.source, self.raw, relation)
         self.history = History(workspace, self.id)
-        self._annotations: Annotations | None = None
+        if self.has_new_options:
+            self._read(self.entry.choices().options, progress)
+        self.file_labels = None
+        if self.label_file:
+            self.file_labels, self.columns = read_with_columns(
+                Path(self.label_file), self.raw, self.columns, self.entry.choices()
+            )
         self._beside: dict[str, Project] = {}
         self._pinned_revision: int | None = None
+
+    def _read(self, stored: ReadOptions, progress: Progress = silent, seconds: float = math.inf) -> None:
+        self.stored_options, self.options = stored, replace(stored, **self._choices)
+        try:
+            self.raw = sources.read(self.source, self.workspace.cache, progress, seconds, self.options)
+        except UserError as error:
+            # The data may have changed under a stored choice, which must not lock anyone out.
+            if (plain := replace(ReadOptions(literal=stored.literal), **self._choices)) == self.options:
+                raise
+            raw = sources.read(self.source, self.workspace.cache, progress, seconds, plain)
+            stale = Account(notices=[f"The stored choice of how to read this data no longer fits. {error}"])
+            self.options, self.raw = plain, replace(raw, account=stale + raw.account)
+        self.rows = {path: row for row, path in enumerate(self.raw.paths)}
+        self.metadata = read_metadata(self.raw, self.options)
+        self._annotations: Annotations | None = None
+        self._other_readings: dict[ReadOptions, Project] = {}
+
+    @property
+    def has_new_options(self) -> bool:
+        """Whether another reading was chosen since this object was opened. It keeps its own."""
+        return self.entry.choices().options != self.stored_options
+
+    def read_as(self, options: ReadOptions) -> "Project":
+        """The same project under another reading, which is not stored."""
+        if options == self.options:
+            return self
+        if options not in self._other_readings:
+            choices = asdict(options) | self.columns
+            self._other_readings[options] = Project(
+                self.workspace, self.source, self.chosen_folder_classes, self.label_file, choices=choices
+            )
+        other = self._other_readings[options]
+        return other if self._pinned_revision is None else other.snapshot(self._pinned_revision)
+
+    def store_choices(self) -> None:
+        """Keep the `choices` of this opening for later ones."""
+        stored = self.entry.choices()
+        events = stored.for_options(self._choices) + stored.for_columns(Path(self.label_file or "").name, self.columns)
+        if "class_level" in self._choices and stored.folder_classes is False and self.chosen_folder_classes is None:
+            events += stored.for_folder_classes(True)
+        if events:
+            self.history.append(events)
+            self.stored_options = self.entry.choices().options
+
+    def choose_classes(self, choices: Mapping[str, Any] | None) -> str:
+        """Store which of the data's own names are its classes. None is none of them."""
+        stored, self.chosen_folder_classes = self.entry.choices(), None
+        events = stored.for_options(choices or {})
+        if choices is None or not events or stored.folder_classes is False:
+            events += stored.for_folder_classes(choices is not None)
+        return self.history.append(events)
+
+    def choose_literal(self, literal: bool) -> str:
+        """Store whether to read literally. The two readings count class levels differently."""
+        stored = self.entry.choices()
+        afresh = {} if literal == stored.options.literal else {"class_level": None}
+        return self.history.append(stored.for_options({"literal": literal, **afresh}))
+
+    @property
+    def has_chosen_literal(self) -> bool:
+        return "literal" in self._choices or self.entry.choices().has_literal
+
+    @property
+    def has_chosen_classes(self) -> bool:
+        said = (self.chosen_folder_classes, self.label_file, self.options.class_level, self.options.label_column)
+        return any(each is not None for each in (*said, self.entry.choices().folder_classes))
 
     @property
     def entry(self) -> ProjectEntry:
@@ -97,16 +180,12 @@ class Project:
         revision, latest = self.revision, self._annotations
         if latest is None or latest.revision != revision:
             timeline = self.history.timeline(revision)
-            own = self.raw if self._keeps_own_labels(timeline) else self.raw.relabelled([None] * len(self.raw))
-            groups: dict[str, str] = {}
-            if file := self.file_labels:
-                groups, spelling = (
-                    {own.paths[row]: group for row, group in file.groups.items()},
-                    ClassNames(own.classes),
-                )
-                labels = {row: spelling(name) for row, name in file.labels.items()}
-                own = own.relabelled([labels.get(row, name) for row, name in enumerate(own.label_names())])
-            self._annotations = latest = replay(own, groups, timeline, revision)
+            keeps = self._keeps_own_labels(timeline)
+            own = self.raw if keeps else self.raw.relabelled([None] * len(self.raw))
+            file = self.file_labels or (self.metadata if keeps else None)
+            if file and self.options.literal:
+                file = replace(file, parts={})
+            self._annotations = latest = replay(own, file, timeline, revision, self._aliases())
         return latest
 
     @property
@@ -159,8 +238,7 @@ class Project:
         return self.history.append([Event(Action.RENAME_CLASS, "api", old, target)], batch)
 
     def read_folders_as_classes(self, wanted: bool) -> str:
-        self.chosen_folder_classes = None
-        return self.history.append([] if wanted == self.folders_are_classes else [_folder_choice(wanted)])
+        return self.choose_classes({} if wanted else None)
 
     def undo(self, batch: str | None = None, *, request: str | None = None) -> str | None:
         """Take back the latest change, or the one that gave `batch`. Says what it was, or None if there is none.
@@ -187,22 +265,38 @@ class Project:
         self.history.append([Event(Action.REDO, "api", change.batch)], request)
         return change.describe()
 
-    def preview_import(self, file: str | Path, came_with_data: bool | None = None) -> LabelImport:
+    def preview_import(
+        self, file: str | Path, came_with_data: bool | None = None, **columns: str | None
+    ) -> LabelImport:
         """What `import_labels` would add, change and ignore."""
-        found = read_labels(Path(file).expanduser(), self.raw)
-        return plan_import(found, self.raw, self.annotations(), self.chosen_folder_classes, came_with_data)
+        file = Path(file).expanduser()
+        found, used = read_with_columns(file, self.raw, columns, stored := self.entry.choices())
+        planned = plan_import(found, self.raw, self.annotations(), self.chosen_folder_classes, came_with_data)
+        return replace(planned, columns=stored.for_columns(file.name, used))
 
-    def import_labels(self, file: str | Path, came_with_data: bool | None = None) -> LabelImport:
-        """Store a label file's labels, as one change. Those that `came_with_data` may be held out for scoring."""
-        self.apply_import(planned := self.preview_import(file, came_with_data))
+    def import_labels(self, file: str | Path, came_with_data: bool | None = None, **columns: str | None) -> LabelImport:
+        """Store a label file's labels, as one change. Those that `came_with_data` may be held out for scoring.
+
+        `path_column` and `label_column` say what an unclear file means.
+        """
+        self.apply_import(planned := self.preview_import(file, came_with_data, **columns))
         return planned
 
     def apply_import(self, planned: LabelImport, batch: str | None = None) -> str:
         source = CAME_WITH_DATA if planned.came_with_data else "import"
-        events = [] if planned.folder_classes is None else [_folder_choice(planned.folder_classes)]
+        events = (
+            [] if planned.folder_classes is None else self.entry.choices().for_folder_classes(planned.folder_classes)
+        )
         events += [self._about(row, Action.LABEL, source, name) for row, name in planned.labels.items()]
         events += [self._about(row, Action.GROUP, source, group) for row, group in planned.file.groups.items()]
-        return self.history.append(events, batch)
+        events += [self._about(row, Action.PART, source, part) for row, part in planned.parts.items()]
+        return self.history.append([*planned.columns, *events] if events else [], batch)
+
+    def _aliases(self) -> list[str]:
+        """The two readings hash the rows of a deep array differently, and labels may have been given under either."""
+        if self.raw.deep_array is None or not self.has_chosen_literal:
+            return []
+        return _digests_under(self.raw, self.source, self.workspace.cache, not self.options.literal)
 
     def _classes_for(self, names: Iterable[str]) -> list[str]:
         """Enough of the classes to spell these names. A loop of `mark` is spared a replay of the history each time."""
@@ -219,8 +313,7 @@ class Project:
     def _keeps_own_labels(self, timeline: Timeline) -> bool:
         if self.chosen_folder_classes is not None:
             return self.chosen_folder_classes
-        stored = [event.value == "on" for event in timeline.events if event.action == Action.FOLDER_CLASSES]
-        return self.label_file is None and (stored[-1] if stored else True)
+        return self.label_file is None and Choices(timeline.events).folder_classes is not False
 
     def _about(self, image: int | str, action: Action, source: str, value: str | None = None) -> Event:
         is_row = isinstance(image, Integral) and not isinstance(image, bool) and 0 <= int(image) < len(self.raw)
@@ -235,8 +328,13 @@ def _chosen(changes: list[Change], batch: str | None) -> Change | None:
     return next((change for change in reversed(changes) if batch in (None, change.batch)), None)
 
 
-def _folder_choice(wanted: bool) -> Event:
-    return Event(Action.FOLDER_CLASSES, "api", "on" if wanted else "off")
+@lru_cache(maxsize=2)
+def _digests_under(raw: Dataset, source: str, cache: Path, literal: bool) -> list[str]:
+    """`raw` keys the cache, as it changes with the file."""
+    try:
+        return sources.read(source, cache, options=ReadOptions(literal=literal)).digests
+    except UserError:
+        return []
 
 
 def _is_hidden_within(inner: Path, outer: str) -> bool:

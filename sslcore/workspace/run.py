@@ -17,6 +17,7 @@ import numpy as np
 
 from sslcore.data.checks import Checks
 from sslcore.data.dataset import UNLABELLED
+from sslcore.data.options import INFERRED, LITERAL, ReadOptions
 from sslcore.diagnostics import quality
 from sslcore.diagnostics.review import Outcome
 from sslcore.errors import UserError
@@ -130,6 +131,12 @@ class Run:
     revision: int | None = None  # of the labels that it read
     fingerprint: str | None = None  # of those labels and their images
     code: str | None = None  # a hash of the code that it began with
+    reading: dict[str, Any] = field(default_factory=LITERAL.changes)  # the fields of its `ReadOptions`
+    columns: dict[str, str] = field(default_factory=dict)  # those chosen in `label_file`
+
+    @property
+    def options(self) -> ReadOptions:
+        return ReadOptions(**known_fields(ReadOptions, self.reading)) if Path(self.source).is_absolute() else INFERRED
 
     @property
     def id(self) -> str:

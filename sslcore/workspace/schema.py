@@ -49,12 +49,14 @@ def _add_events(database: sqlite3.Connection, home: Path) -> None:
 
 
 def _add_projects(database: sqlite3.Connection, home: Path) -> None:
-    """Whatever was labelled, uploaded or lately opened becomes a project with a name."""
+    """Whatever was labelled, trained on, uploaded or lately opened becomes a project, which keeps its reading."""
     for statement in (
         """CREATE TABLE project (
             id TEXT PRIMARY KEY, name TEXT NOT NULL, source TEXT NOT NULL,
-            inode TEXT, sample TEXT NOT NULL DEFAULT '', opened REAL NOT NULL DEFAULT 0
+            inode TEXT, sample TEXT NOT NULL DEFAULT '', opened REAL NOT NULL DEFAULT 0,
+            literal INTEGER NOT NULL DEFAULT 0
         )""",
+        "CREATE INDEX event_of_no_image ON event (project, id) WHERE path IS NULL",
         "DROP TRIGGER IF EXISTS no_delete",
         """CREATE TRIGGER no_delete BEFORE DELETE ON event WHEN OLD.project IN (SELECT id FROM project)
             BEGIN SELECT RAISE(ABORT, 'append only'); END""",
@@ -66,16 +68,28 @@ def _add_projects(database: sqlite3.Connection, home: Path) -> None:
     recent: list[str] = []
     with contextlib.suppress(OSError, ValueError):
         recent = json.loads((home / "recent.json").read_text())
+    used = []
+    for file in sorted([*home.glob("runs/*/run.json"), *home.glob("studies/*.json")]):
+        with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+            record = json.loads(file.read_text())
+            used += [record["source"], *filter(None, [record.get("source_domain")])]
     labelled = {source for sources in places.values() for source in sources}
-    for source in dict.fromkeys([*recent, *map(str, home.glob("uploads/[!.]*/*"))]):
+    for source in dict.fromkeys([*recent, *used, *map(str, home.glob("uploads/[!.]*/*"))]):
         if source not in labelled:
             places[uuid.uuid4().hex] = [source]
     for project, sources in places.items():
         source = next(filter(inode_of, sources), sources[0])
         opened = len(recent) - recent.index(source) if source in recent else 0
         database.execute(
-            "INSERT INTO project (id, name, source, inode, opened) VALUES (?, ?, ?, ?, ?)",
-            (project, unused_name(database, Path(source).name), source, inode_of(source), opened),
+            "INSERT INTO project (id, name, source, inode, opened, literal) VALUES (?, ?, ?, ?, ?, ?)",
+            (
+                project,
+                unused_name(database, Path(source).name),
+                source,
+                inode_of(source),
+                opened,
+                Path(source).is_absolute(),
+            ),
         )
 
 

@@ -1,5 +1,7 @@
 """What was read, what was skipped and why."""
 
+from collections import Counter
+
 import numpy as np
 import streamlit as st
 
@@ -7,21 +9,21 @@ from sslcore import api
 from sslcore.data.builtin import BUILT_IN
 from sslcore.data.dataset import UNLABELLED
 from sslcore.ui.annotate.panels import class_counts
+from sslcore.ui.data.account import how_it_was_read, open_questions
 from sslcore.ui.gallery import Tile, gallery
 from sslcore.ui.library import library
-from sslcore.ui.notices import action, notify
 from sslcore.ui.text import plain
-from sslcore.ui.widgets import synced
 from sslcore.wording import counted
 from sslcore.workspace.project import Project
 
-MOST_CLASSES_SHOWN, PER_CLASS = 20, 10
+MOST_CLASSES_SHOWN, PER_CLASS, MOST_REASONS = 20, 10, 4
 
 
 def contents(project: Project) -> None:
     report = api.inspect(project)
     where = "Uploaded, and kept in the workspace" if project.entry.is_upload else plain(project.source)
     st.caption(BUILT_IN[project.source].description if project.source in BUILT_IN else where)
+    open_questions(project)
     with st.container(horizontal=True):
         st.metric("Vectors" if project.raw.is_vectors else "Images", f"{report['images']:,}")
         st.metric("Classes", len(report["classes"]))
@@ -31,14 +33,14 @@ def contents(project: Project) -> None:
             f"{report['test_size']:,}",
             help="The data's own test set, or a fifth of the labels that came with it, or your spot-checks.",
         )
-        st.metric("Unreadable", f"{len(report['skipped']):,}")
-    _folder_question(project)
-    if report["skipped"]:
-        st.warning(
-            f"{counted(len(report['skipped']), 'file')} could not be read. The rest are in use.",
-            icon=":material/warning:",
-        )
-        st.dataframe(report["skipped"])
+        st.metric("Skipped", f"{len(report['skipped']):,}")
+    how_it_was_read(project)
+    if skipped := report["skipped"]:
+        reasons = Counter(each["reason"] for each in skipped).most_common(MOST_REASONS)
+        causes = "".join(f"\n- {count:,}: {plain(reason)}" for reason, count in reasons)
+        st.warning(f"Skipped: {counted(len(skipped), 'file')}. The rest are in use.{causes}", icon=":material/block:")
+        with st.expander("The skipped files"):
+            st.dataframe(skipped)
     if leaks := report["copies_across_split"]:
         st.warning(
             f"Copies of {counted(len(leaks), 'test image')} are in the training set, which flatters scores.",
@@ -50,24 +52,6 @@ def contents(project: Project) -> None:
             f"Kept for images that are gone or changed: {counted(orphans, 'label')}. They return with their images."
         )
     _examples(project)
-
-
-def _folder_question(project: Project) -> None:
-    if project.raw.root is None or not project.raw.classes:
-        return
-
-    def answer(wanted: bool) -> None:
-        with action():
-            project.read_folders_as_classes(wanted)
-            notify(f"Folder names are {'now' if wanted else 'no longer'} read as classes.")
-
-    names = ", ".join(project.raw.classes[:8]) + ", …" * (len(project.raw.classes) > 8)
-    st.toggle(
-        f"Folder names are classes: {plain(names)}",
-        project.folders_are_classes,
-        help="Turn this off if the folders stand for something else, such as days or cameras.",
-        **synced("folder-classes", project.folders_are_classes, answer, project.id),
-    )
 
 
 def _examples(project: Project) -> None:

@@ -24,10 +24,17 @@ def open_panel(project: Project | None) -> None:
     with st.container(border=True):
         st.markdown("**Open your own**")
         with st.form("open-path", border=False):
-            st.text_input("Path of a folder, zip or .npz", key="path", placeholder="~/Pictures/birds")
+            st.text_input(
+                "Path of a folder or file",
+                key="path",
+                placeholder="~/Pictures/birds",
+                help="A folder, a zip or tar archive, Parquet, or an .npz.",
+            )
             st.form_submit_button("Open", type="primary", on_click=lambda: choose_source(st.session_state.path))
         turn = st.session_state.get("uploads", 0)
-        files = st.file_uploader("Or upload images, a zip or an .npz", accept_multiple_files=True, key=f"files-{turn}")
+        files = st.file_uploader(
+            "Or upload images, an archive, Parquet or an .npz", accept_multiple_files=True, key=f"files-{turn}"
+        )
         files += st.file_uploader("Or upload a folder", accept_multiple_files="directory", key=f"folder-{turn}")
         if files:
             _upload_buttons(files, turn, project.entry if project else None)

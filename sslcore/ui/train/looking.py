@@ -1,6 +1,7 @@
 """Where the model looked in the image that was clicked."""
 
 import io
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -24,6 +25,7 @@ def where_it_looked(run: Run, reading: Reading, album: Album, number: int) -> No
         st.caption("Only the last step's model is kept. Move the replay to the end to see where it looked.")
         return
     with mistakes_shown():
+        album = replace(album, data=album.data.rescaled(run.recipe.architecture.scale))
         if (picture := album.picture(number, FULL)) is None:
             return
         (found,) = _explainer(run.folder, run.history[-1].step)([picture])

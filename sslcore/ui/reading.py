@@ -1,0 +1,52 @@
+"""Asking how data is to be read, where it can be read in more than one way."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from sslcore.data.account import Alternative
+from sslcore.ui.notices import action, ask, close_dialog, notify
+from sslcore.ui.previews import reading_card
+from sslcore.ui.text import plain
+from sslcore.workspace.account import Question, question_of
+from sslcore.workspace.project import Project
+
+TITLE = "Which are the classes?"
+CARDS_IN_A_ROW = 3
+
+
+def question_banner(project: Project) -> None:
+    """For the pages that work on the data, so that nobody builds on a guess unawares."""
+    if question := question_of(project):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.warning(plain(question.in_words()), icon=":material/help:", width="stretch")
+            draw = partial(question_cards, project, question, "dialog")
+            st.button("Choose the classes", type="primary", on_click=ask, args=(TITLE, draw, "large"))
+
+
+def question_cards(project: Project, question: Question, place: str) -> None:
+    st.markdown(plain(question.in_words()))
+    alternative_cards(project, question.alternatives, question.in_use, place)
+
+
+def alternative_cards(project: Project, ways: Sequence[Alternative], in_use: Alternative | None, place: str) -> None:
+    def choose(choices: Mapping[str, Any] | None, outcome: str) -> None:
+        with action():
+            close_dialog()
+            project.choose_classes(choices)
+            notify(outcome)
+
+    no_classes = Alternative("No classes yet", {}, [None] * len(project.raw))
+    cards = [*ways, no_classes]
+    for start in range(0, len(cards), CARDS_IN_A_ROW):
+        for number, column in zip(range(start, len(cards)), st.columns(min(len(cards), CARDS_IN_A_ROW)), strict=False):
+            way = cards[number]
+            if way is no_classes:
+                verb, answer = "Label them myself", partial(choose, None, "The images start with no classes.")
+            else:
+                verb = "Keep these classes" if way is in_use else "Use these classes"
+                answer = partial(choose, way.choices, f"The classes are now: {way.in_a_sentence}.")
+            with column:
+                reading_card(project.raw, way.title, way.names, verb, answer, f"reading-{place}-{number}")
