@@ -4,11 +4,13 @@ import itertools
 import secrets
 import shutil
 from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from sslcore.data.archives import unpack
+from sslcore.data.archives import ARCHIVE_ENDING, is_archive, safe_parts, unpack_with_skipped
 from sslcore.data.cache import digest
+from sslcore.data.images import SUFFIXES
 from sslcore.data.listing import list_folder
+from sslcore.data.parquet import find_shards, is_parquet
 from sslcore.errors import UserError
 from sslcore.files import staged
 from sslcore.workspace.catalogue import Catalogue, ProjectEntry
@@ -19,37 +21,41 @@ ARRAYS = (".npz", ".npy")
 
 def store_upload(workspace: Workspace, files: Sequence[tuple[str, bytes]]) -> Path:
     """Save files by their relative names in a new place, and return what to open."""
-    paths = [Path(*_safe_parts(name)) for name, _ in files]
-    is_set = any(path.suffix.lower() in (".zip", *ARRAYS) and len(path.parts) == 1 for path in paths)
+    paths = [Path(*safe_parts(name.replace(":", "_")) or ["unnamed"]) for name, _ in files]
+    is_set = any(len(path.parts) == 1 and (is_archive(path) or path.suffix.lower() in ARRAYS) for path in paths)
     if is_set and len(paths) > 1:
-        raise UserError("Upload one zip or array file by itself, or else images only.")
+        raise UserError("Upload one zip, tar or array file by itself, or else images or Parquet files only.")
+    is_set = is_set or (len(paths) == len(paths[0].parts) == 1 and is_parquet(paths[0]))
     if not is_set and (len({path.parts[0] for path in paths}) > 1 or any(len(path.parts) == 1 for path in paths)):
         paths = ["upload" / path for path in paths]
     target, top = workspace.uploads / secrets.token_hex(6), paths[0].parts[0]
     with staged(target) as partial:
         for path, (_, content) in zip(paths, files, strict=True):
             _free_place(partial / path).write_bytes(content)
-        if is_set and paths[0].suffix.lower() == ".zip":
-            top = _unzipped(partial / top).name
+        if is_set and is_archive(paths[0]):
+            top = _unpacked(partial / top).name
             (partial / paths[0]).unlink()
-        if (partial / top).is_dir() and not list_folder(partial / top).stamps:
+        if not _is_in_parquet(partial / top) and (partial / top).is_dir() and not list_folder(partial / top).stamps:
             raise UserError("There are no images in this upload.")
     return target / top
 
 
 def takes_more(project: ProjectEntry) -> bool:
     """A person's own folder is never written to."""
-    return project.is_upload and Path(project.source).suffix.lower() not in ARRAYS and not project.is_away
+    source = Path(project.source)
+    if not project.is_upload or project.is_away or source.suffix.lower() in ARRAYS:
+        return False
+    return not _is_in_parquet(source)
 
 
 def add_upload(project: ProjectEntry, upload: Path) -> tuple[str, int]:
     """Move what `store_upload` kept into an uploaded project. Returns where that is, and how many images were new."""
     try:
-        if not (takes_more(project) and upload.is_dir()):
+        if not (takes_more(project) and upload.is_dir()) or _is_in_parquet(upload):
             raise UserError("Only images can be added, and only to a project of uploaded images.")
         root = Path(project.source)
         if root.is_file():
-            root = _unzipped(root)
+            root = _unpacked(root)
             Catalogue(project.workspace).place(project, str(root), project.sample)
         present = {digest(file.read_bytes()) for file in _images(root)}
         new = [file for file in _images(upload) if digest(file.read_bytes()) not in present]
@@ -62,11 +68,21 @@ def add_upload(project: ProjectEntry, upload: Path) -> tuple[str, int]:
         shutil.rmtree(upload.parent)
 
 
-def _unzipped(archive: Path) -> Path:
-    """A folder beside the zip, in which each image has the path that it had in the zip."""
-    folder = _free_place(archive.with_name(archive.stem.strip(". ") or "upload"))
+def _is_in_parquet(source: Path) -> bool:
+    """Whether its images are. Parquet files that cannot be used are refused."""
+    shards = find_shards(source)
+    return shards is not None and shards.outnumber_pictures
+
+
+def _unpacked(archive: Path) -> Path:
+    """A folder beside the archive, in which each image has the path that it had in the archive."""
+    folder = _free_place(archive.with_name(ARCHIVE_ENDING.sub("", archive.name).strip(". ") or "upload"))
     with staged(folder) as partial:
-        unpack(archive, partial.with_name(".unpacked")).rename(partial)
+        root, skipped = unpack_with_skipped(archive, partial.with_name(".unpacked"))
+        for path, reason in skipped:
+            if Path(path).suffix.lower() in SUFFIXES:  # the folder would keep no trace of it
+                raise UserError(f"In {archive.name}, {path} is {reason}.")
+        root.rename(partial)
     return folder
 
 
@@ -83,8 +99,3 @@ def _free_place(file: Path) -> Path:
     file.parent.mkdir(parents=True, exist_ok=True)
     names = itertools.chain([file], (file.with_stem(f"{file.stem} ({number})") for number in itertools.count(2)))
     return next(name for name in names if not name.exists())
-
-
-def _safe_parts(name: str) -> list[str]:
-    parts = PurePosixPath(name.replace("\\", "/").replace(":", "_")).parts
-    return [part for part in parts if part.strip("/.")] or ["unnamed"]
