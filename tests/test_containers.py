@@ -13,9 +13,10 @@ import pytest
 from PIL import Image
 
 import sslcore
-from sslcore.data import archives, parquet, sources
+from sslcore.data import archives, sources
 from sslcore.data.access import ROOTS
 from sslcore.data.options import ReadOptions
+from sslcore.data.parquet.shards import survey
 from sslcore.errors import UserError
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.uploads import add_upload, store_upload, takes_more
@@ -260,7 +261,7 @@ def test_several_label_columns_are_offered(tmp_path, read):
     columns = {"fine_label": [0, 1, 2] * 2, "coarse_label": [0, 1, 1] * 2, "id": [*range(6)], "width": [8, 9] * 3}
     file = write_shard(tmp_path / "a.parquet", 6, features, label=None, **columns)
     account = read(file).label_account
-    assert "--label-column" in account.doubt
+    assert "“fine_label” and “coarse_label”" in account.doubt
     assert [(each.choices, each.names[:3]) for each in account.alternatives] == [
         ({"label_column": "fine_label"}, COLOURS),
         ({"label_column": "coarse_label"}, ["warm", "cold", "cold"]),
@@ -340,8 +341,8 @@ def test_a_folder_of_images_stays_a_folder(photos, tmp_path, read, monkeypatch):
     write_images(tmp_path / "set", tinted(2, 0))
     write_shard(tmp_path / "set/train.parquet")
     assert read(tmp_path / "set", literal=True).paths == ["0.png", "1.png"]
-    monkeypatch.setattr(parquet, "MOST_OTHER_ENTRIES", 20)
-    assert parquet.survey(photos).pictures <= 20
+    monkeypatch.setattr("sslcore.data.parquet.shards.MOST_OTHER_ENTRIES", 20)
+    assert survey(photos).pictures <= 20
 
 
 def test_labels_stay_when_a_shard_is_added_and_changes_are_seen(tmp_path):

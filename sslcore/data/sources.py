@@ -17,7 +17,8 @@ from sslcore.data.folders import read_folder
 from sslcore.data.images import SUFFIXES
 from sslcore.data.listing import DICOM, list_folder
 from sslcore.data.options import INFERRED, ReadOptions
-from sslcore.data.parquet import find_shards, is_parquet, read_shards, survey
+from sslcore.data.parquet.reading import read_shards
+from sslcore.data.parquet.shards import find_shards, is_parquet, survey
 from sslcore.errors import UserError
 from sslcore.progress import Progress, silent
 

@@ -122,9 +122,10 @@ def _default(
         return level, f"The folders are nested: the classes could be {examples(level)}, or {examples(other)}."
     if levels:
         return 1, "" if telling else f"The folders {examples(1)} may say when or where images were taken."
-    if from_files and not is_prepared:
-        return None, f"The file names may hold the classes: {quoted(sorted(filter(None, set(from_files))), 3)}."
-    return (FILE_NAME if from_files else None), ""
+    if from_files:
+        found = quoted(sorted(filter(None, set(from_files))), 3)
+        return (FILE_NAME if is_prepared else None), f"The file names may hold the classes: {found}."
+    return None, ""
 
 
 def _by_level(places: list[Place], level: int, literal: bool) -> Names:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sslcore.data.names import folded
 from sslcore.data.vocabulary import FILLERS, NO_CLASS, PART_WORDS, part_named, words_of
 
-CAMERA_FOLDER = re.compile(r"DCIM|[1-9]\d\d[A-Z_][A-Z0-9_]{4}")  # as in the DCF standard, such as 100CANON
+CAMERA_FOLDER = re.compile(r"[^/]*/DCIM|DCIM/\d{3}\w{5}|[^/]*/[1-9]\d\d[A-Z]{2}[A-Z0-9_]{3}")  # such as 100CANON
 DUMMIES = {"unknown", "dummy", "none"}  # which some loaders need around unlabelled images
 ABOUT_THE_DATA = {"doc", "docs", "assets", "figures", "examples", "samples", "preview", "previews", "thumbnails"}
 
@@ -96,7 +96,7 @@ def _visit(folder: Folder, path: str, place: Place, contrasted: set[str]) -> Ite
             inner = place._replace(part=splits[name], part_folder=name)
         elif place.is_closed or folder.sets_aside(child):
             inner = inner._replace(is_closed=True)
-        elif CAMERA_FOLDER.fullmatch(name):
+        elif CAMERA_FOLDER.fullmatch(f"{folder.name}/{name}"):
             inner = inner._replace(passed=(*place.passed, name), on_card=bool(place.levels))
         elif name not in rivals or (len(rivals) == 1 and _only_wraps(folder, child, place, contrasted)):
             inner = inner._replace(passed=(*place.passed, name))

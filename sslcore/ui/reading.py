@@ -47,6 +47,6 @@ def alternative_cards(project: Project, ways: Sequence[Alternative], in_use: Alt
                 verb, answer = "Label them myself", partial(choose, None, "The images start with no classes.")
             else:
                 verb = "Keep these classes" if way is in_use else "Use these classes"
-                answer = partial(choose, way.choices, f"The classes are now: {way.in_a_sentence}.")
+                answer = partial(choose, way.choices, f"The classes now come from {way.in_a_sentence}.")
             with column:
                 reading_card(project.raw, way.title, way.names, verb, answer, f"reading-{place}-{number}")

@@ -23,8 +23,8 @@ class Question(NamedTuple):
     in_use: Alternative | None
 
     def in_words(self) -> str:
-        meanwhile = f"{self.in_use.in_a_sentence} are used" if self.in_use else "there are no classes"
-        return f"{self.doubt} Until you choose, {meanwhile}."
+        meanwhile = f"they come from {self.in_use.in_a_sentence}" if self.in_use else "there are none"
+        return f"{self.doubt} Until you choose the classes, {meanwhile}."
 
     def with_flags(self) -> str:
         ways = [f"{_flags(way)} for {way.in_a_sentence}" for way in self.alternatives]

@@ -10,7 +10,8 @@ from sslcore.data.archives import ARCHIVE_ENDING, is_archive, safe_parts, unpack
 from sslcore.data.cache import digest
 from sslcore.data.images import SUFFIXES
 from sslcore.data.listing import list_folder
-from sslcore.data.parquet import find_shards, is_parquet
+from sslcore.data.parquet.shards import find_shards, is_parquet
+from sslcore.data.tree import places_of
 from sslcore.errors import UserError
 from sslcore.files import staged
 from sslcore.workspace.catalogue import Catalogue, ProjectEntry
@@ -61,8 +62,9 @@ def add_upload(project: ProjectEntry, upload: Path) -> tuple[str, int]:
         new = [file for file in _images(upload) if digest(file.read_bytes()) not in present]
         # A folder with only images in it, added to class folders, is a class.
         is_class = _has_folders(root) and not _has_folders(upload) and upload.name not in ("upload", root.name)
+        base, home = (upload.parent, _beside_the_classes(root)) if is_class else (upload, root)
         for file in new:
-            file.rename(_free_place(root / file.relative_to(upload.parent if is_class else upload)))
+            file.rename(_free_place(home / file.relative_to(base)))
         return str(root), len(new)
     finally:
         shutil.rmtree(upload.parent)
@@ -88,6 +90,15 @@ def _unpacked(archive: Path) -> Path:
 
 def _images(folder: Path) -> Iterator[Path]:
     return (folder / path for path in list_folder(folder).stamps)
+
+
+def _beside_the_classes(root: Path) -> Path:
+    """The folder that holds the training classes, which may lie inside a wrapper or a split."""
+    for folder, place in sorted(places_of({path.rpartition("/")[0] for path in list_folder(root).stamps}).items()):
+        if place.levels and place.part in (None, "train"):
+            chain = folder.split("/")
+            return root.joinpath(*chain[: chain.index(place.levels[0])])
+    return root
 
 
 def _has_folders(folder: Path) -> bool:

@@ -63,7 +63,8 @@ def _other_readings(project: Project) -> None:
     ways, in_use = alternatives_of(project)
     own = next((way for way in ways if way.names == project.raw.label_names()), None)
     if own and project.raw.root:
-        source = own.title if not isinstance(own.choices.get("class_level"), int) else "Folder names"
+        level = own.choices.get("class_level")
+        source = "Folder names" if isinstance(level, int) else "File names" if level else "Its own labels"
         names = ", ".join(project.raw.classes[:8]) + (", …" if len(project.raw.classes) > 8 else "")
         st.toggle(
             plain(f"{source} are classes: {names}"),

@@ -1,0 +1,1 @@
+"""Images that are stored inside Parquet files, as Hugging Face publishes them."""
