@@ -78,3 +78,28 @@ def make_trainer(arrays, method, budget=9, device="cpu", labels=None, **settings
 
 def same_tensors(first, second):
     return first.keys() == second.keys() and all(torch.equal(first[name], second[name]) for name in first)
+
+
+def write_wrapped_tiffs(folder):
+    """16-bit images on either side of 4,096, in class folders inside split folders."""
+    random = np.random.default_rng(0)
+    for part, count in (("training_set", 4), ("test_set", 2)):
+        for name, peak in (("dim", 4000), ("bright", 4400)):
+            (place := folder / part / name).mkdir(parents=True)
+            for number in range(count):
+                Image.fromarray(random.integers(0, peak, (8, 8)).astype(np.uint16)).save(place / f"{number}.tif")
+    return folder
+
+
+def write_glinting_floats(file):
+    """Images from 0 to 1, but for one value."""
+    images = np.random.default_rng(0).random((12, 8, 8)).astype(np.float32)
+    images[0, 0, 0] = 1.003
+    np.savez(file, x=images[:8], x_valid=images[8:], y_valid=np.arange(4) % 2)
+    return file
+
+
+def write_nested(folder):
+    for label, name in enumerate(["birds/wren", "birds/robin", "mammals/fox"]):
+        write_images(folder / name, tinted(3, label))
+    return folder

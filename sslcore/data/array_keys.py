@@ -42,7 +42,7 @@ def find_keys(arrays: Mapping[str, np.ndarray], options: ReadOptions) -> Keys:
         class_keys += MORE_CLASS_KEYS
         parts += [word for word in PART_WORDS if word not in PARTS]
     if options.label_column:
-        label_keys.insert(0, options.label_column.lower())
+        label_keys = [options.label_column.lower()]
 
     def first(part: str, keys: list[str]) -> str | None:
         joints = ("_",) if options.literal else ("_", "")
@@ -61,6 +61,8 @@ def find_keys(arrays: Mapping[str, np.ndarray], options: ReadOptions) -> Keys:
     classes = next((key for key in class_keys if key in arrays), None)
     labels = [block.labels for block in blocks if block.labels]
     unused = [key for key in arrays if key not in (classes, *labels, *(block.content for block in blocks))]
+    if options.label_column and not labels:
+        raise UserError(f"There is no array named {options.label_column}. The arrays are {listed([*arrays], 20)}.")
     notice = f"These arrays are not used: {listed(unused, 8)}. --label-column takes the labels from one."
     account = Account([f"The data is in {listed([block.content for block in blocks], 8)}."], [notice] if unused else [])
     named = f", and {classes} names them" if classes else ""

@@ -97,6 +97,7 @@ def from_arrays(arrays: Mapping[str, np.ndarray], options: ReadOptions = INFERRE
         parts=parts,
         account=account,
         label_account=keys.label_account,
+        has_columns=True,
         scale=scale,
         deep_array=values if is_deep else None,
     )

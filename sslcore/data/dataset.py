@@ -51,6 +51,7 @@ class Dataset:
     account: Account = field(default_factory=Account)
     label_account: Account = field(default_factory=Account)  # the part of it that is about the data's own labels
     tables: list[str] = field(default_factory=list)  # files below the root that may hold labels
+    has_columns: bool = False  # whether the options that name columns apply to it
     scale: PixelScale | None = UNSET  # of deep pixels. None is the literal reading
     is_converted: np.ndarray | None = None  # the files whose pixels depend on `scale`
     deep_array: np.ndarray | None = None  # the values that `scale` turned into `array`

@@ -12,7 +12,7 @@ from sslcore.data.cache import Cache, file_stamp
 from sslcore.data.copies import LOOK_SIZE, find_copies
 from sslcore.data.dataset import Dataset, Skipped, encode_labels
 from sslcore.data.images import is_jpeg
-from sslcore.data.listing import Listing, list_folder, suffix_of
+from sslcore.data.listing import VIDEO, Listing, list_folder, suffix_of
 from sslcore.data.masks import find_masks
 from sslcore.data.options import INFERRED, ReadOptions
 from sslcore.data.pixels import UNSET, PixelScale, common_scale, scale_account
@@ -116,8 +116,10 @@ def _skipped_files(skipped: list[Skipped], images: dict[str, str]) -> Account:
     notices = []
     if masks := [each.path for each in skipped if each.reason == MASK]:
         notices.append(f"Segmentation masks are left out: {counted(len(masks), 'file')}, such as {masks[0]}.")
-    if videos := [each.path for each in skipped if each.reason.startswith("a video")]:
+    if videos := [each.path for each in skipped if each.reason == VIDEO]:
         notices.append(f"Videos are not read: {counted(len(videos), 'file')}, such as {videos[0]}.")
+    if rest := [each for each in skipped if each.reason not in (MASK, VIDEO)]:
+        notices.append(f"{counted(len(rest), 'file')} could not be read, such as {rest[0].path}: {rest[0].reason}.")
     folders = {each.path.rpartition("/")[0] for each in skipped if each.reason != MASK} - {""}
     if folders:
         used = {path.rpartition("/")[0] for path in images.keys() - {each.path for each in skipped}}

@@ -16,6 +16,7 @@ from sslcore.errors import UserError
 
 MOST_FILES, MOST_NESTING = 2_000_000, 64
 DICOM = {".dcm", ".dicom", ".ima"}
+VIDEO = "a video; save its frames as images to use them"
 UNSUPPORTED = {
     suffix: reason
     for suffixes, reason in (
@@ -27,10 +28,7 @@ UNSUPPORTED = {
             ".czi .fits .lif .mha .mhd .mrc .nd2 .ndpi .nii .nii.gz .nrrd .svs",
             "{} files are not supported; save its slices or tiles as TIFF or PNG",
         ),
-        (
-            ".3gp .avi .flv .m4v .mkv .mov .mp4 .mpeg .mpg .mts .webm .wmv",
-            "a video; save its frames as images to use them",
-        ),
+        (".3gp .avi .flv .m4v .mkv .mov .mp4 .mpeg .mpg .mts .webm .wmv", VIDEO),
     )
     for suffix in suffixes.split()
 }

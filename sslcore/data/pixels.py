@@ -21,9 +21,6 @@ class PixelScale(NamedTuple):
     low: float
     high: float
 
-    def __str__(self) -> str:
-        return f"{self.low:,g} to {self.high:,g}"
-
     @property
     def is_set(self) -> bool:
         return self.low < self.high
@@ -120,7 +117,7 @@ def common_scale(ranges: np.ndarray) -> PixelScale:
 
 def scale_account(scale: PixelScale, count: int, ranges: np.ndarray, names: Sequence[str]) -> Account:
     """Of `count` deep images, of which those with these ranges and names were measured."""
-    summary = f"Pixels of more than 8 bits ({counted(count, 'image')}) share one scale: {scale} is black to white."
+    summary = f"Pixels of more than 8 bits ({counted(count, 'image')}) share one scale: {scale.low:,g} is black, and {scale.high:,g} is white."
     lows, highs = ranges.T
     levels = scale.apply(ranges).astype(int)
     is_lost = (levels[:, 1] - levels[:, 0] < 3) & (highs > lows)

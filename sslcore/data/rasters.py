@@ -74,7 +74,7 @@ def read_tiff(file: Path) -> Raster:
         values, opacity = values[..., :-1], _opacity(values[..., -1])
     bands, is_colour = values.shape[-1], band == "S" and page.photometric == PHOTOMETRIC.RGB
     if is_colour and bands > 3:
-        notes.append(f"red, green and blue are used, of {bands} bands")
+        notes.append(f"only the red, green and blue of {bands} bands are used")
         values = values[..., :3]
     elif bands > 1 and not is_colour:
         notes.append(describe_colours(bands, "band" if band in ("S", "C") else "page"))

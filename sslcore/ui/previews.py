@@ -29,7 +29,9 @@ def reading_card(
         colour = class_colour(label if name else -1)
         lines.append(f'<div style="--class:{colour}"><span title="{escape(name or "")}">{words}</span>{images}</div>')
     facts = [f"{len(classes):,} {'class' if len(classes) == 1 else 'classes'}"]
-    if None in rows:
+    if not classes:
+        facts = ["You name the classes as you label"]
+    elif None in rows:
         facts.append(f"{counted(len(rows[None]), 'image')} with no label")
     more = f"<p>and {len(classes) - MOST_CLASSES:,} more</p>" if len(classes) > MOST_CLASSES else ""
     with st.container(border=True, gap="xsmall", height="stretch"):

@@ -90,10 +90,13 @@ def better_reading(project: Project) -> Offer | None:
     if not project.options.literal or project.has_chosen_literal or project.raw.unread:
         return None
     try:
-        inferred = project.snapshot().read_as(replace(project.options, literal=False, class_level=None)).data
+        inferred = project.snapshot().read_as(replace(project.options, literal=False, class_level=None))
     except UserError:
         return None
-    return Offer(inferred, changes) if (changes := _differences(project.data, inferred)) else None
+    changes = _differences(project.data, inferred.data)
+    if not project.folders_are_classes and inferred.raw.classes not in ([], project.raw.classes):
+        changes.append(f"{quoted(inferred.raw.classes)} could be turned on as classes")
+    return Offer(inferred.data, changes) if changes else None
 
 
 def notices_with_flags(project: Project) -> list[str]:
@@ -155,6 +158,8 @@ def _differences(old: Dataset, new: Dataset) -> list[str]:
         changes.append(f"{counted(moved, 'image')} would change class")
     if len(old.test) != len(new.test):
         changes.append(f"{counted(len(new.test), 'image')} would be scored in place of {len(old.test):,}")
+    elif (held_out := int((new.roles == Role.TEST).sum())) != (old.roles == Role.TEST).sum():
+        changes.append(f"{counted(held_out, 'image')} would be held out")
     if old.array is not None and new.array is not None:
         has_new_pixels = not np.array_equal(old.array, new.array[: len(old)])
     else:

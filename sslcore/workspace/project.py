@@ -65,6 +65,8 @@ class Project:
         self.history = History(workspace, self.id)
         if self.has_new_options:
             self._read(self.entry.choices().options, progress)
+        if any(map(self._choices.get, COLUMN_OPTIONS)) and not (self.raw.has_columns or has_metadata(self.raw)):
+            raise UserError("This data has no columns. Give the table that has them as the label file (--label-file).")
         self.file_labels = None
         if self.label_file:
             self.file_labels, self.columns = read_with_columns(

@@ -59,7 +59,7 @@ def read_shards(
         if not path:
             skipped.append(Skipped(f"{name}, row {row}", "the image itself is not in the Parquet file"))
     restore = partial(unpack_again, stamps, partial(unpacked_once, stamp, cache, partial(extract, silent)))
-    return replace(data, skipped=data.skipped + found.skipped + skipped, unpack_again=restore)
+    return replace(data, skipped=data.skipped + found.skipped + skipped, unpack_again=restore, has_columns=True)
 
 
 def _choose_images(found: Shards, chosen: str | None) -> tuple[str, Account]:

@@ -1,7 +1,5 @@
 """What was read, what was skipped and why."""
 
-from collections import Counter
-
 import numpy as np
 import streamlit as st
 
@@ -16,7 +14,7 @@ from sslcore.ui.text import plain
 from sslcore.wording import counted
 from sslcore.workspace.project import Project
 
-MOST_CLASSES_SHOWN, PER_CLASS, MOST_REASONS = 20, 10, 4
+MOST_CLASSES_SHOWN, PER_CLASS = 20, 10
 
 
 def contents(project: Project) -> None:
@@ -36,10 +34,7 @@ def contents(project: Project) -> None:
         st.metric("Skipped", f"{len(report['skipped']):,}")
     how_it_was_read(project)
     if skipped := report["skipped"]:
-        reasons = Counter(each["reason"] for each in skipped).most_common(MOST_REASONS)
-        causes = "".join(f"\n- {count:,}: {plain(reason)}" for reason, count in reasons)
-        st.warning(f"Skipped: {counted(len(skipped), 'file')}. The rest are in use.{causes}", icon=":material/block:")
-        with st.expander("The skipped files"):
+        with st.expander(f"Skipped: {counted(len(skipped), 'file')}, and why"):
             st.dataframe(skipped)
     if leaks := report["copies_across_split"]:
         st.warning(
