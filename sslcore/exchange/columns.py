@@ -1,150 +1,200 @@
-"""Making sense of a table: where its header is, what its columns mean and what its rows say."""
+"""Making sense of a table: what each column is for, and what each row then says."""
 
-import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from pathlib import Path
 
+from sslcore.data.account import Account
+from sslcore.data.options import ReadOptions
 from sslcore.errors import UserError
-from sslcore.exchange.entries import MODEL, Entry, Finding, Problem
+from sslcore.exchange.cells import Meanings, read_cells, several_labels
+from sslcore.exchange.class_lists import name_classes
+from sslcore.exchange.entries import HUMAN, MODEL, Entry, Finding, Problem, Reading
+from sslcore.exchange.grid import Column, Table
+from sslcore.exchange.headings import (
+    GUESS,
+    GUESS_WORDS,
+    MOST_COLUMNS_LISTED,
+    NEVER_LABELS,
+    REMARK_WORDS,
+    key_of,
+    listed,
+    mentions,
+    position_of,
+    unused,
+)
+from sslcore.exchange.label_column import (
+    ONE_HOT,
+    OneHot,
+    choose_label_column,
+    find_one_hot,
+    is_headed_as_label,
+    possible_labels,
+)
 from sslcore.exchange.names import ImageNames
+from sslcore.exchange.path_column import Folders, choose_path_column, find_folders, joined
+from sslcore.exchange.split_column import Split, find_split
+from sslcore.wording import counted
 
-# Headings in lower case, without spaces or punctuation. Of several path columns, the first listed is used.
-PATH = (
-    "sourcepath", "path", "filepath", "imagepath", "imgpath", "relativepath", "filename", "imagefilename",
-    "imagefile", "imagename", "imgname", "fname", "file", "image", "img", "photo", "picture", "imageurl",
-    "url", "imageid", "index", "name", "id",
-)  # fmt: skip
-LABEL = ("label", "labels", "labelname", "class", "classname", "category", "choice", "tag", "target")
-GUESS = ("guess", "prediction", "predicted", "predictedlabel", "predictedclass", "pred", "pseudolabel")
-LABEL_STUDIO = ("annotationid", "annotator", "createdat", "updatedat", "leadtime", "agreement")
-REMARKS = ("confidence", "score", "rank", "pickrank", "reason", "note", "notes", "comment", "comments")
-NEVER_LABELS = {*PATH, *GUESS, *LABEL_STUDIO, *REMARKS, "group", "source", "split", "width", "height", "date"}
 MODEL_SOURCES = {MODEL, "auto", *GUESS}
-SEVERAL_LABELS = '{"choices":'  # how Label Studio begins a cell that holds more than one
-SAMPLE_ROWS = 100
-MOST_HEADINGS = 12  # in a message
+HUMAN_SOURCES = {HUMAN, "manual", "file", "person", "user", "annotator", "expert"}
+GROUP_WORDS = {"patient", "subject", "slide", "video", "lesion", "case", "study", "sequence", "plot", "site"}
 
 
-class Row(NamedTuple):
-    where: str
-    cells: list[str]
+@dataclass(frozen=True)
+class Roles:
+    path: Column
+    folders: Folders
+    label: Column | None
+    split: Split
+    group: Column | None
+    source: Column | None
+    guess: Column | None
+    possible_labels: list[Column]
 
 
-class Columns(NamedTuple):
-    path: int
-    label: int | None
-    source: int | None = None
-    guess: int | None = None
-    group: int | None = None
+def read_table(table: Table, file: Path, images: ImageNames, options: ReadOptions) -> Reading:
+    roles = _assign_roles(table, images, options)
+    meanings, naming = Meanings({}, {}, []), Account()
+    if roles.label:
+        is_verbatim = _is_export(table, roles)
+        meanings = read_cells(roles.label, is_verbatim, has_groups=roles.group is not None)
+        if not is_verbatim and not isinstance(roles.label, OneHot):
+            names, naming = name_classes({label for each in meanings.labels.values() for label in each}, file)
+            for cell, labels in meanings.labels.items():
+                meanings.labels[cell] = tuple(names.get(label, label) for label in labels)
+    account = _account(roles) + naming + Account(notices=[*meanings.notices, *roles.split.notices])
+    return Reading(list(_findings(table, roles, meanings)), account, [each.name for each in roles.possible_labels])
 
 
-def read_table(rows: Sequence[Row], images: ImageNames) -> list[Finding]:
-    """Rows as people lay them out: perhaps under a title, perhaps with no header."""
-    rows = [row for row in rows if _filled(row.cells)]
-    if not rows:
-        raise UserError("it is empty")
-    start = find_header(rows, images)
-    if start is not None:
-        header = rows[start].cells
-        return read_rows(header, [row for row in rows[start + 1 :] if row.cells != header], images)
-    used = sorted({position for row in rows for position in _filled(row.cells)})
-    path = _column_of_images(rows, images)
-    if len(used) != 2 or path is None:
-        raise UserError("it has no header that names the columns. Add one, such as path,label")
-    columns = Columns(path, label=used[1 - used.index(path)])
-    return [_read_row(row, columns) for row in rows]
+def _assign_roles(table: Table, images: ImageNames, options: ReadOptions) -> Roles:
+    names = [column.name for column in table.columns]
+    wanted = options.label_column
+    wants_one_hot = wanted is not None and key_of(wanted) == key_of(ONE_HOT)
+    label = table.columns[position_of(wanted, names)] if wanted is not None and not wants_one_hot else None
+    if options.path_column is None:
+        path = choose_path_column(table, images, label)
+    else:
+        path = table.columns[position_of(options.path_column, names)]
+    if path is label:
+        raise UserError(f"{path.title} cannot both name the images and hold their labels")
+
+    free = [column for column in table.columns if column not in (path, label)]
+    split = find_split(free)
+    free = [column for column in free if column not in split.columns]
+    folders = find_folders(path, [*free, label] if label else free, images)
+    group, source = (_only(free, key) for key in ("group", "source"))
+    if source and (MODEL_SOURCES | HUMAN_SOURCES).isdisjoint(map(key_of, source.values)):
+        source = None  # where the picture came from, not who labelled it
+    guesses = [column for column in free if column.key in GUESS or mentions(column.heading, GUESS_WORDS)]
+    guess = next((column for column in guesses if not mentions(column.heading, REMARK_WORDS)), None)
+
+    free = [column for column in table.columns if column not in (path, group, source, *guesses, *split.columns)]
+    one_hot = find_one_hot(free)
+    possible = possible_labels([one_hot, *free] if one_hot else free)
+    if wants_one_hot:
+        label = one_hot or table.columns[position_of(ONE_HOT, names)]
+    elif label is None:
+        unclaimed = [column for column in possible if column not in folders.columns]
+        label = choose_label_column(
+            possible if _folder_is_class(folders, unclaimed) else unclaimed, table.has_header, guess is not None
+        )
+    if not (label or group or guess or split.columns or _is_from_label_studio(table)):
+        raise UserError(
+            f"none of its columns ({listed(names, MOST_COLUMNS_LISTED)}) holds the labels. "
+            "Add one called 'label', or choose one with --label-column"
+        )
+    possible = possible if label is None or label in possible else [label, *possible]
+    return Roles(path, folders, label, split, group, source, guess, possible)
 
 
-def read_rows(header: Sequence[str], rows: Sequence[Row], images: ImageNames) -> list[Finding]:
-    columns = _columns(header, rows, images)
-    width = max(_filled(header)) + 1
-    findings: list[Finding] = []
-    for row in rows:
-        if _filled(row.cells[len(header) :]) or (columns.label == width - 1 and _filled(row.cells[width:])):
-            findings.append(Problem(row.where, "has more cells than the header; is a comma not in quotes?"))
+def _folder_is_class(folders: Folders, others: Sequence[Column]) -> bool:
+    """In class folders, the label column also tells images of one name apart."""
+    is_headed_so = any(is_headed_as_label(column) for column in folders.columns)
+    return is_headed_so or all(column.key in NEVER_LABELS for column in others)
+
+
+def _only(columns: Sequence[Column], key: str) -> Column | None:
+    found = [column for column in columns if column.key == key]
+    if len(found) > 1:
+        raise UserError(f"several columns could hold the {key}. Call just one {key!r}")
+    return found[0] if found else None
+
+
+def _is_from_label_studio(table: Table) -> bool:
+    return any(column.key == "annotationid" for column in table.columns)
+
+
+def _is_export(table: Table, roles: Roles) -> bool:
+    """Whether sslcore or Label Studio wrote the labels, so that each is exactly the name of a class."""
+    if roles.source is None or roles.label is None or roles.path.key not in ("path", "sourcepath"):
+        return _is_from_label_studio(table)
+    marked = zip(roles.label.cells, roles.source.cells, strict=True)
+    return roles.label.key == "label" and all(source in (HUMAN, MODEL) for label, source in marked if label)
+
+
+def _model_marks(source: Column | None) -> set[str]:
+    """Among sources such as "flickr", only "model" itself means a guess."""
+    keys = {cell: key_of(cell) for cell in set(source.cells)} if source else {}
+    is_about_labels = set(keys.values()) - MODEL_SOURCES <= {""} or not HUMAN_SOURCES.isdisjoint(keys.values())
+    return {
+        cell
+        for cell, key in keys.items()
+        if key == MODEL or (key in MODEL_SOURCES and (is_about_labels or key != "auto"))
+    }
+
+
+def _findings(table: Table, roles: Roles, meanings: Meanings) -> Iterator[Finding]:
+    blank = [""] * len(table.places)
+    names = roles.path.cells
+    if roles.folders.parent:
+        names = list(map(joined, roles.folders.parent.cells, names))
+    ancestors = (
+        zip(*(each.cells for each in roles.folders.ancestors), strict=True) if roles.folders.ancestors else repeat(())
+    )
+    others = (column.cells if column else blank for column in (roles.label, roles.source, roles.guess, roles.group))
+    model_marks = _model_marks(roles.source)
+    is_label_last = roles.label is table.columns[-1]
+    rows = zip(table.places, names, ancestors, roles.split.parts or blank, *others, strict=False)
+    for at, (where, name, folders, part, cell, source, guess, group) in enumerate(rows):
+        cell, guess, is_guess = cell.strip(), guess.strip(), source in model_marks
+        labels = meanings.labels.get(cell, ())
+        label = labels[0] if len(labels) == 1 else ""
+        if at in table.overflowing and (is_label_last or table.overflowing[at] > table.width):
+            yield Problem(where, "has more cells than the header; is a comma not in quotes?")
+        elif not name.strip():
+            if cell or guess or group.strip() or part:
+                yield Problem(where, "names no image")
+        elif is_guess and label and guess and guess not in (label, cell):
+            advice = "if that label is yours, set the source to human"
+            yield Problem(where, f"{name} was changed to {label!r} but is marked as a guess; {advice}")
         else:
-            findings.append(_read_row(row, columns))
-    return findings
+            if len(labels) > 1 or cell in meanings.faults:
+                yield Problem(where, f"{name} {meanings.faults.get(cell) or several_labels(labels)}")
+                if not (group or part):
+                    continue
+            yield Entry(where, (name,), label or guess, is_guess or not label, group, part, folders)
 
 
-def find_header(rows: Sequence[Row], images: ImageNames) -> int | None:
-    """The first row that names both the path and the label column, or else the one just above the data."""
-    first_data = None
-    for position, row in enumerate(rows[:SAMPLE_ROWS]):
-        keys = {_key(cell) for cell in row.cells}
-        if not keys.isdisjoint(PATH) and not keys.isdisjoint(LABEL):
-            return position
-        if first_data is None and any(cell in images for cell in row.cells):
-            first_data = position
-    above = 0 if first_data is None else first_data - 1
-    if 0 <= above < len(rows) and len(_filled(rows[above].cells)) > 1:
-        return above if {_key(cell) for cell in rows[above].cells} & {*LABEL, *NEVER_LABELS} else None
-    return None
-
-
-def _columns(header: Sequence[str], rows: Sequence[Row], images: ImageNames) -> Columns:
-    keys = [_key(heading) for heading in header]
-
-    def only(positions: list[int], role: str) -> int | None:
-        if len(positions) > 1:
-            headings = ", ".join(header[position].strip() for position in positions)
-            raise UserError(f"several columns could hold the {role} ({headings}). Call just one {role!r}")
-        return positions[0] if positions else None
-
-    def headed(*wanted: str) -> list[int]:
-        return [position for position, key in enumerate(keys) if key in wanted]
-
-    listed = ", ".join(header[:MOST_HEADINGS])
-    named = [only(headed(key), "path") for key in PATH if key in keys]
-    path = _column_of_images(rows, images, named)
-    if path is None and not (named and images.root is None):  # any column of numbers looks like array rows
-        path = _column_of_images(rows, images)
-    if path is None and (path := next(iter(named), None)) is None:
-        raise UserError(f"none of its columns ({listed}) names the images. Call that one 'path'")
-    others = [at for at, key in enumerate(keys) if key and key not in NEVER_LABELS and at != path]
-    group, guess = only(headed("group"), "group"), next(iter(headed(*GUESS)), None)
-    label = only(headed("label") or headed(*LABEL) or ([] if headed(*GUESS) else others), "label")
-    if label is None and group is None and guess is None and "annotationid" not in keys:
-        raise UserError(f"none of its columns ({listed}) holds the labels. Call that one 'label'")
-    return Columns(path, label, only(headed("source"), "source"), guess, group)
-
-
-def _column_of_images(
-    rows: Sequence[Row], images: ImageNames, preferred: Sequence[int | None] | None = None
-) -> int | None:
-    """The first `preferred` column that names any image. With none preferred, the one that names most."""
-    sample = rows[:: len(rows) // SAMPLE_ROWS + 1]
-
-    def count(position: int | None) -> int:
-        return sum(name in images for name in {_cell(row, position) for row in sample})
-
-    if preferred is not None:
-        return next(filter(count, preferred), None)
-    positions = range(max((len(row.cells) for row in sample), default=0))
-    return max(filter(count, positions), key=count, default=None)
-
-
-def _read_row(row: Row, columns: Columns) -> Finding:
-    name, label, source, guess, group = (_cell(row, position) for position in columns)
-    label, guess = label.strip(), guess.strip()
-    is_guess = _key(source) in MODEL_SOURCES
-    if not name.strip():
-        return Problem(row.where, "names no image")
-    if label.startswith(SEVERAL_LABELS):
-        return Problem(row.where, f"{name} has several labels: {label.removeprefix(SEVERAL_LABELS)[:-1].strip()}")
-    if is_guess and label and guess and label != guess:
-        advice = "if that label is yours, set the source to human"
-        return Problem(row.where, f"{name} was changed to {label!r} but is marked as a guess; {advice}")
-    return Entry(row.where, (name,), label or guess, is_guess or not label, group)
-
-
-def _cell(row: Row, position: int | None) -> str:
-    return row.cells[position] if position is not None and position < len(row.cells) else ""
-
-
-def _filled(cells: Sequence[str]) -> list[int]:
-    return [position for position, cell in enumerate(cells) if cell.strip()]
-
-
-def _key(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading.casefold())
+def _account(roles: Roles) -> Account:
+    naming = " and ".join(column.title for column in [*roles.folders.columns, roles.path])
+    uses = [f"Images are named by {naming}"]
+    for what, columns in (("classes", [roles.label]), ("the split", roles.split.columns), ("groups", [roles.group])):
+        if titles := [column.title for column in columns if column]:
+            uses.append(f"{what} by {' and '.join(titles)}")
+    members = roles.label.members if isinstance(roles.label, OneHot) else ()
+    spare = [
+        column
+        for column in roles.possible_labels
+        if column not in (roles.label, *members, *roles.folders.columns) and column.key not in NEVER_LABELS
+        if len(column.values) > 1 and not column.is_distinct
+    ]
+    notices = unused([column.name for column in spare])
+    if not roles.group and (shared := [each for each in spare if mentions(each.heading, GROUP_WORDS)]):
+        notices.append(
+            f"To keep images with the same “{shared[0].name}” on one side of a split, call that column group."
+        )
+    if isinstance(roles.label, OneHot) and (unmarked := roles.label.marks.count(0)):
+        notices.append(f"No one-hot column is marked in {counted(unmarked, 'row')}, which gives no label.")
+    return Account([", ".join(uses) + "."], notices)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from sslcore.data.account import Account
 from sslcore.errors import UserError
 
 HUMAN, MODEL = "human", "model"
@@ -29,6 +30,9 @@ class Entry(NamedTuple):
     label: str = ""
     is_guess: bool = False
     group: str = ""
+    part: str = ""  # "train", "val" or "test"
+    folders: tuple[str, ...] = ()  # that the image lies in, at any depth
+    origin: str = ""  # its label file, where a folder holds several
 
 
 class Problem(NamedTuple):
@@ -37,6 +41,14 @@ class Problem(NamedTuple):
 
 
 Finding = Entry | Problem
+
+
+class Reading(NamedTuple):
+    """All that a reader makes of a label file."""
+
+    findings: list[Finding]
+    account: Account = Account()
+    label_columns: Sequence[str] = ()
 
 
 class MissingColumn(UserError):

@@ -2,7 +2,7 @@
 
 import unicodedata
 import zipfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,12 +11,17 @@ from sslcore.data.account import Account
 from sslcore.data.dataset import Dataset
 from sslcore.data.options import INFERRED, ReadOptions
 from sslcore.errors import UserError
-from sslcore.exchange.entries import Entry, Finding, Problem
+from sslcore.exchange.cells import SEVERAL_LABELS
+from sslcore.exchange.entries import Finding, Problem
+from sslcore.exchange.headings import listed
 from sslcore.exchange.names import ImageNames
-from sslcore.exchange.readers import read_findings
+from sslcore.exchange.placing import NO_IMAGE, place
+from sslcore.exchange.readers import read_file
+from sslcore.wording import counted
 
-MOST_LISTED = 5
 MOST_BYTES = 2**30
+FEWEST_TO_JUDGE = 5
+MAY_MEAN_NONE = {"na", "n/a", "nan", "null", "none", "<na>", "?", "-", "tbd", "todo"}
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ def read_labels(file: Path, data: Dataset, options: ReadOptions = INFERRED) -> F
     try:
         if _largest_table(file) > MOST_BYTES:
             raise UserError(f"it is larger than {MOST_BYTES // 2**20:,} MB")
-        findings = read_findings(file, images)
+        reading = read_file(file, images, options)
     except OSError as error:
         raise UserError(f"Cannot read {file}: {error.strerror or error}.") from error
     except RecursionError:
@@ -45,32 +50,19 @@ def read_labels(file: Path, data: Dataset, options: ReadOptions = INFERRED) -> F
         error.args = (f"Cannot read {file.name}: {str(error).rstrip('.')}.",)  # keeps its type and its fields
         raise
 
-    placed, problems = _place(findings, images)
+    placed, problems, notices = place(reading.findings, images, data, file)
     given = [(row, entry.where, entry.label) for row, entry in placed if not entry.is_guess]
     labels, label_conflicts = _agreed(given, "labels", data)
-    groups, group_conflicts = _agreed([(row, e.where, e.group) for row, e in placed], "groups", data)
+    groups, group_conflicts = _agreed([(row, e.where, e.group) for row, e in placed if e.group], "groups", data)
+    parts, part_conflicts = _agreed([(row, e.where, e.part) for row, e in placed if e.part], "splits", data)
     guesses = sum(entry.is_guess and bool(entry.label) for _, entry in placed)
-    return FileLabels(labels, groups, problems + label_conflicts + group_conflicts, guesses)
+    problems += label_conflicts + group_conflicts + part_conflicts
 
-
-def _place(findings: list[Finding], images: ImageNames) -> tuple[list[tuple[int, Entry]], list[Problem]]:
-    """The row of each entry that names exactly one image, and a problem for each of the others."""
-    matches = {found.names: images.find(found.names) for found in findings if isinstance(found, Entry)}
-    bases = {match.base for match in matches.values() if match.base is not None}
-    placed, problems = [], []
-    for found in findings:
-        if isinstance(found, Problem):
-            problems.append(found)
-            continue
-        name, (rows, base) = found.names[0].strip(), matches[found.names]
-        if not rows or (base and images.is_in_missing_folder(base, bases)):
-            problems.append(Problem(found.where, f"{name} matches no image"))
-        elif len(rows) > 1:
-            listed = _listed([images.paths[row] for row in rows[: MOST_LISTED + 1]])
-            problems.append(Problem(found.where, f"{name} matches {len(rows)} images: {listed}"))
-        else:
-            placed.append((rows[0], found))
-    return placed, problems
+    if several := sum(SEVERAL_LABELS in problem.reason for problem in problems):
+        notices.append(f"Several labels were given in {counted(several, 'row')}, left out as an image has one class.")
+    notices += _oddities(labels) if labels else [_why_no_labels(reading.findings, problems, guesses, data)]
+    account = reading.account + Account(notices=notices)
+    return FileLabels(labels, groups, problems, guesses, parts, account, list(reading.label_columns))
 
 
 def _agreed(
@@ -86,13 +78,38 @@ def _agreed(
         if len(places) == 1:
             (agreed[row],) = places
         else:
-            reason = f"{data.paths[row]} has conflicting {what}: {_listed(list(places))}"
-            conflicts.append(Problem(_listed(list(dict.fromkeys(places.values()))), reason))
+            reason = f"{data.paths[row]} has conflicting {what}: {listed(places)}"
+            conflicts.append(Problem(listed(dict.fromkeys(places.values())), reason))
     return agreed, conflicts
 
 
-def _listed(items: list[str]) -> str:
-    return ", ".join(items[:MOST_LISTED]) + (", …" if len(items) > MOST_LISTED else "")
+def _oddities(labels: dict[int, str]) -> list[str]:
+    counts = Counter(labels.values())
+    notices = []
+    if len(counts) == 1 and len(labels) > 1:
+        notices.append(f"Every label is “{next(iter(counts))}”, so the file gives only one class.")
+    if len(labels) >= FEWEST_TO_JUDGE and len(counts) > 0.8 * len(labels):
+        notices.append(f"{len(labels):,} labels make {len(counts):,} classes. Check that they are not ids or captions.")
+    if blanks := [name for name in counts if name.casefold() in MAY_MEAN_NONE]:
+        notices.append(f"“{blanks[0]}” was read as a class. If it means no label, leave those cells empty.")
+    spellings: dict[str, str] = {}
+    for name in counts:
+        plain = " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").rstrip(".").split())
+        if (first := spellings.setdefault(plain, name)).casefold() != name.casefold():
+            return [*notices, f"“{first}” and “{name}” were read as different classes. Check their spelling."]
+    return notices
+
+
+def _why_no_labels(findings: list[Finding], problems: list[Problem], guesses: int, data: Dataset) -> str:
+    if problems:
+        where, reason = problems[0]
+        example = f" The images are called like {data.paths[0]}." if reason.endswith(NO_IMAGE) else ""
+        return (
+            f"No labels were read. The first of {counted(len(problems), 'problem')} is at {where}: {reason}.{example}"
+        )
+    if guesses:
+        return "No labels were read: the file holds only a model's guesses. Mark a confirmed one with the source human."
+    return f"No labels were read: {'none of the images that it lists has one' if findings else 'it labels no image'}."
 
 
 def _largest_table(file: Path) -> int:

@@ -1,95 +1,103 @@
-"""Reading label tables: CSV and TSV, Excel workbooks, and JSON records."""
+"""Reading label tables: text, Excel workbooks and Parquet."""
 
 import csv
-import io
 import json
-import math
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
-
+from sslcore.data.options import ReadOptions
 from sslcore.errors import UserError
-from sslcore.exchange.columns import SAMPLE_ROWS, Row, find_header, read_rows, read_table
-from sslcore.exchange.entries import Finding, Problem
+from sslcore.exchange.columns import read_table
+from sslcore.exchange.entries import Entry, MissingColumn, Reading, UnclearColumn
 from sslcore.exchange.escapes import from_cell
-from sslcore.exchange.names import ImageNames
+from sslcore.exchange.grid import SAMPLE_ROWS, Row, filled, find_table, known_headings, table_of
+from sslcore.exchange.names import ImageNames, is_file_name
+from sslcore.exchange.spaced import split_on_spaces
+from sslcore.exchange.text import lines_of, text_of
 
 DELIMITERS = "\t;,|"
 MOST_CELLS = 20_000_000
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # a label file has too few words to tell more code pages apart
 
 
-def read_csv(file: Path, images: ImageNames) -> list[Finding]:
-    lines = _lines(file)
-    delimiters = DELIMITERS
-    if lines and (declared := re.match(r'"?sep=(.)', lines[0], re.IGNORECASE)):
-        delimiters, lines[0] = declared[1], ""
-
-    def fit(delimiter: str) -> tuple[bool, int]:
-        sample = _split(lines[:SAMPLE_ROWS], delimiter)
-        naming_images = sum(len(cells) > 1 and any(cell in images for cell in cells) for _, cells in sample)
-        return find_header(sample, images) is not None, naming_images
-
-    rows = _split([*lines, ""], max(delimiters, key=fit))
-    if rows[-1].cells:  # the blank line that we added was swallowed
-        raise UserError(f"a quotation mark on {rows[-1].where} is never closed")
-    return read_table(rows, images)
+def read_csv(file: Path, images: ImageNames, options: ReadOptions) -> Reading:
+    return read_table(find_table(_text_rows(lines_of(file), images), images), file, images, options)
 
 
-def read_workbook(file: Path, images: ImageNames) -> list[Finding]:
+def read_workbook(file: Path, images: ImageNames, options: ReadOptions) -> Reading:
     import openpyxl  # slow to import, and seldom needed
 
     try:
         sheets = openpyxl.load_workbook(file, data_only=True).worksheets
     except Exception as error:  # zip, XML and openpyxl each raise their own kinds
         raise UserError(f"it is not a readable Excel workbook ({error})") from error
-    tables, failures = {}, []
+    readings, failures = {}, []
     for sheet in sheets:
         try:
-            tables[sheet.title] = read_table(_sheet_rows(sheet), images)
+            readings[sheet.title] = read_table(find_table(_sheet_rows(sheet), images), file, images, options)
         except UserError as error:
-            failures.append(f"in the sheet {sheet.title!r}, {error}")
-    if len(tables) > 1:
-        raise UserError(f"several sheets hold labels ({', '.join(tables)}). Save each as a file of its own")
-    if not tables:
-        raise UserError("; ".join(failures))
-    return tables.popitem()[1]
+            error.args = (f"in the sheet {sheet.title!r}, {error}",)
+            failures.append(error)
+    of_images = {title: reading for title, reading in readings.items() if _names_an_image(reading, images)}
+    if not of_images:
+        for kind in (UnclearColumn, MissingColumn):
+            if question := next((error for error in failures if isinstance(error, kind)), None):
+                raise question
+    readings = of_images or readings
+    if len(readings) > 1:
+        raise UserError(f"several sheets hold labels ({', '.join(readings)}). Save each as a file of its own")
+    if not readings:
+        raise UserError("; ".join(map(str, failures)))
+    return readings.popitem()[1]
 
 
-def read_json_lines(file: Path, images: ImageNames) -> list[Finding]:
-    records = {}
-    for number, line in enumerate(_lines(file), 1):
-        try:
-            if line.strip():
-                records[f"line {number}"] = json.loads(line)
-        except json.JSONDecodeError as error:
-            raise UserError(f"line {number} is not valid JSON ({error.msg})") from error
-    if not records:
-        raise UserError("it is empty")
-    return read_records(records, images)
+def read_parquet(file: Path, images: ImageNames, options: ReadOptions) -> Reading:
+    import pyarrow as pa  # slow to import, and seldom needed
+    import pyarrow.parquet as pq
+
+    try:
+        with file.open("rb") as stream:
+            source = pq.ParquetFile(stream)
+            if source.metadata.num_rows * source.metadata.num_columns > MOST_CELLS:
+                raise UserError(f"it has over {MOST_CELLS:,} cells. Save only the columns that matter")
+            table = source.read().flatten()
+        columns = {
+            name: column.to_pylist()
+            for name, column in zip(table.column_names, table.columns, strict=True)
+            if not (pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type))
+        }
+    except (pa.ArrowException, ValueError) as error:
+        raise UserError(f"it is not a readable Parquet file ({error})") from error
+    for name, classes in _class_labels(source.schema_arrow.metadata or {}).items():
+        if name in columns:
+            columns[name] = [classes.get(text_of(value), value) for value in columns[name]]
+    cells = zip(*columns.values(), strict=True)
+    rows = [Row(f"row {number}", list(map(text_of, row))) for number, row in enumerate(cells, 1)]
+    return read_table(table_of(list(columns), rows), file, images, options)
 
 
-def read_records(records: Mapping[str, Any], images: ImageNames) -> list[Finding]:
-    """Flat JSON objects, each under the words that say where it is."""
-    objects = {where: record for where, record in records.items() if isinstance(record, dict)}
-    header = list(dict.fromkeys(key for record in objects.values() for key in record))
-    if not header:
-        raise UserError('it holds no objects such as {"path": "a.jpg", "label": "cat"}')
-    rows = [Row(where, [_text(record.get(key)) for key in header]) for where, record in objects.items()]
-    strays = [Problem(where, "is not a JSON object") for where in records if where not in objects]
-    return [*strays, *read_rows(header, rows, images)]
+def _text_rows(lines: list[str], images: ImageNames) -> list[Row]:
+    def fit(sample: list[Row]) -> tuple[bool, int, int]:
+        rows = [row for row in sample if len(row.cells) > 1]
+        naming = sum(any(cell in images for cell in row.cells) for row in rows)
+        resembling = sum(known_headings(row) or any(map(is_file_name, row.cells)) for row in rows)
+        return any(known_headings(row) == 2 for row in rows), naming, resembling
 
-
-def _lines(file: Path) -> list[str]:
-    # The library's ranking is for prose: it prefers cp1252 gibberish to a column of short UTF-8 names.
-    readings = charset_normalizer.from_bytes(file.read_bytes(), cp_isolation=ENCODINGS, threshold=math.inf)
-    text = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
-    if text is None:
-        raise UserError("it is not text in a known encoding. Save it as CSV UTF-8")
-    return io.StringIO(str(text), newline="").readlines()
+    if lines and (declared := re.match(r'"?sep=(.)', lines[0], re.IGNORECASE)):
+        delimiter, lines[0] = declared[1], ""
+    else:
+        samples = {each: _split(lines[:SAMPLE_ROWS], each) for each in DELIMITERS}
+        fits = {each: (*fit(sample), sum(len(row.cells) > 1 for row in sample)) for each, sample in samples.items()}
+        delimiter = max(fits, key=fits.__getitem__)
+        has_header, naming, _, divided = fits[delimiter]
+        spaced = [row for row in split_on_spaces(lines[:SAMPLE_ROWS], images) if len(filled(row.cells)) > 1]
+        is_worse = not has_header and fit(spaced)[1] > naming and divided < len(spaced)
+        if spaced and (not divided or is_worse or (not has_header and not naming and fit(spaced)[1])):
+            return split_on_spaces(lines, images)
+    rows = _split([*lines, ""], delimiter)
+    if rows[-1].cells:  # the blank line that we added was swallowed
+        raise UserError(f"a quotation mark on {rows[-1].where} is never closed")
+    return rows
 
 
 def _split(lines: list[str], delimiter: str) -> list[Row]:
@@ -102,6 +110,10 @@ def _split(lines: list[str], delimiter: str) -> list[Row]:
     except csv.Error as error:
         raise UserError(f"line {start} is not valid CSV ({error})") from error
     return rows
+
+
+def _names_an_image(reading: Reading, images: ImageNames) -> bool:
+    return any(isinstance(found, Entry) and found.names[0] in images for found in reading.findings)
 
 
 def _sheet_rows(sheet: Any) -> list[Row]:
@@ -117,16 +129,17 @@ def _sheet_rows(sheet: Any) -> list[Row]:
 def _shown(cell: Any) -> str:
     """Excel stores 007 as the number 7 with the format 000."""
     is_padded = isinstance(cell.value, int) and set(cell.number_format) == {"0"}
-    return _text(cell.value).zfill(len(cell.number_format) if is_padded else 0)
+    return text_of(cell.value).zfill(len(cell.number_format) if is_padded else 0)
 
 
-def _text(value: object) -> str:
-    if isinstance(value, list) and len(value) < 2:
-        return _text(value[0]) if value else ""
-    if isinstance(value, list):
-        value = {"choices": value}  # as Label Studio writes several labels
-    if isinstance(value, dict):
-        return json.dumps(value, ensure_ascii=False)
-    if value is None or value != value:  # pandas writes a missing value as NaN
-        return ""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+def _class_labels(metadata: dict[bytes, bytes]) -> dict[str, dict[str, str]]:
+    """Hugging Face stores classes as numbers, and their names in the schema."""
+    try:
+        features = json.loads(metadata[b"huggingface"])["info"]["features"].items()
+        return {
+            column: {str(number): name for number, name in enumerate(feature["names"])}
+            for column, feature in features
+            if "names" in feature
+        }
+    except (KeyError, TypeError, ValueError, AttributeError):
+        return {}

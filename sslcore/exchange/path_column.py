@@ -1,0 +1,131 @@
+"""Choosing the column that names the images, and any that say which folder each is in."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from sslcore.errors import UserError
+from sslcore.exchange.grid import Column, Table
+from sslcore.exchange.headings import (
+    FOLDER_WORDS,
+    LABEL,
+    MOST_COLUMNS_LISTED,
+    PATH,
+    PATH_WORDS,
+    listed,
+    mentions,
+    unclear,
+)
+from sslcore.exchange.names import ImageNames, Match
+
+AS_GOOD = 0.9  # a column with this share of the best one's matches is its equal
+
+
+class Folders(NamedTuple):
+    parent: Column | None = None  # goes right before the name
+    ancestors: Sequence[Column] = ()  # lie anywhere above it
+
+    @property
+    def columns(self) -> list[Column]:
+        return [self.parent] if self.parent else list(self.ancestors)
+
+
+def choose_path_column(table: Table, images: ImageNames, label: Column | None) -> Column:
+    """The one that matches the images best. `label` is spoken for."""
+    columns = [column for column in table.columns if column is not label and column.key not in LABEL]
+    matches = {column: [images.find([cell]) for cell in column.sample] for column in columns}
+    scores = {column: _score(found) for column, found in matches.items()}
+    rivals = _preferring(lambda column: column.key == "sourcepath", [each for each in columns if scores[each]])
+
+    # Where images are numbered, any column of numbers matches some by chance.
+    if any(column.is_file_names for column in rivals):
+        rivals = [column for column in rivals if not column.is_numeric]
+    if table.has_header and len(table.columns) > 2 and any(c.is_distinct and not c.is_unnamed for c in rivals):
+        rivals = [column for column in rivals if not (column.is_unnamed and column.is_numeric)]
+    if any(_is_headed_as_path(column) and (column in rivals or column.key in PATH) for column in columns):
+        rivals = [each for each in rivals if _is_headed_as_path(each) or each.is_unnamed or not each.is_numeric]
+    if not rivals:
+        return _unmatched(columns, table)
+
+    best = max(scores[column] for column in rivals)
+    rivals = [column for column in rivals if scores[column] >= AS_GOOD * best]
+    rivals = _preferring(lambda column: column.is_file_names, rivals)
+    rivals = _preferring(lambda column: not column.is_numeric, rivals)
+    rivals = _preferring(lambda column: column.key in PATH, rivals)
+    chosen, *others = sorted(rivals, key=lambda column: (-scores[column], _rank(column)))
+    if not table.has_header and len(table.columns) == 2 and chosen.is_numeric:
+        return rivals[0]
+    if disagreeing := [other.name for other in others if _disagree(matches[chosen], matches[other])]:
+        cause = "several columns match the images equally well, but name different ones"
+        raise unclear(cause, "path_column", [chosen.name, *disagreeing])
+    if chosen.is_numeric and (likelier := _likelier_than_numbers(chosen, columns, images)):
+        cause = f"the names in {likelier.title} match no image, and {chosen.title} may only number the rows"
+        raise unclear(cause, "path_column", [chosen.name, likelier.name])
+    return chosen
+
+
+def find_folders(path: Column, columns: Sequence[Column], images: ImageNames) -> Folders:
+    """Camera software and lab sheets give the folder and the file in columns of their own."""
+    found = {at: match for at, name in enumerate(path.sample) if (match := images.find([name])).rows}
+    is_ambiguous = any(len(match.rows) > 1 for match in found.values())
+    columns = [column for column in columns if is_ambiguous or mentions(column.heading, FOLDER_WORDS)]
+
+    def holds(column: Column, test: Callable[[int, str, str], bool]) -> bool:
+        """A column headed as a folder may well list folders that the data lacks."""
+        fits = [test(at, folder, path.sample[at]) for at in found if (folder := column.sample[at].strip())]
+        return any(fits) if mentions(column.heading, FOLDER_WORDS) else sum(fits) >= len(fits) / 2 > 0
+
+    def is_parent(at: int, folder: str, name: str) -> bool:
+        match = images.find([joined(folder, name)])
+        return len(match.rows) == 1 and match.depth > found[at].depth
+
+    if parent := next((column for column in columns if holds(column, is_parent)), None):
+        return Folders(parent)
+    return Folders(None, [each for each in columns if holds(each, lambda _, f, name: bool(images.within(name, [f])))])
+
+
+def joined(folder: str, name: str) -> str:
+    folder = folder.strip().rstrip("/\\")
+    return f"{folder}/{name}" if folder and name.strip() else name
+
+
+def _score(matches: Sequence[Match]) -> float:
+    """How many different images are named. A name that leaves doubt counts as half."""
+    named = {(match.rows[0], len(match.rows) > 1 or match.is_moved) for match in matches if match.rows}
+    return sum(0.5 if is_doubtful else 1 for _, is_doubtful in named)
+
+
+def _disagree(first: Sequence[Match], second: Sequence[Match]) -> bool:
+    return any(a.rows and b.rows and set(a.rows).isdisjoint(b.rows) for a, b in zip(first, second, strict=True))
+
+
+def _likelier_than_numbers(chosen: Column, columns: Sequence[Column], images: ImageNames) -> Column | None:
+    """Row numbers match numbered images whatever the rows are about."""
+    if not (chosen.is_row_counter or chosen.is_unnamed):
+        return None
+    for column in columns:
+        is_named = chosen.is_unnamed and column.key in PATH and column.values
+        if column is not chosen and (is_named or (column.is_file_names and images.root is not None)):
+            return column
+    return None
+
+
+def _unmatched(columns: Sequence[Column], table: Table) -> Column:
+    """The column meant to name the images, so that each of its rows can be reported."""
+    meant = [column for column in columns if column.is_file_names or column.key in PATH]
+    if meant:
+        return min(meant, key=lambda column: (not column.is_file_names, _rank(column)))
+    names = listed([column.name for column in table.columns], MOST_COLUMNS_LISTED)
+    what = f"none of its columns ({names})" if table.has_header else "it has no header, and none of its columns"
+    raise UserError(f"{what} names the images. Check that it belongs to this data, or give --path-column")
+
+
+def _is_headed_as_path(column: Column) -> bool:
+    return column.key in PATH or mentions(column.heading, PATH_WORDS)
+
+
+def _rank(column: Column) -> int:
+    return PATH.index(column.key) if column.key in PATH else len(PATH)
+
+
+def _preferring(is_better: Callable[[Column], bool], columns: list[Column]) -> list[Column]:
+    return list(filter(is_better, columns)) or columns

@@ -1,0 +1,118 @@
+"""Giving each entry of a label file its image, with what the whole file says about unclear names."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path, PurePath
+from typing import NamedTuple
+
+from sslcore.data.dataset import Dataset
+from sslcore.data.vocabulary import PART_WORDS, part_named, words_of
+from sslcore.exchange.entries import Entry, Finding, Problem
+from sslcore.exchange.headings import listed
+from sslcore.exchange.names import ImageNames, Match, split_path
+
+Matches = dict[tuple[str, ...], Match]  # by an entry's names
+
+NO_IMAGE = "matches no image"
+
+
+class Placement(NamedTuple):
+    placed: list[tuple[int, Entry]]  # the entries that name exactly one image, each after its row
+    problems: list[Problem]
+    notices: list[str]
+
+
+def place(findings: Sequence[Finding], images: ImageNames, data: Dataset, file: Path) -> Placement:
+    matches = {found.names: images.find(found.names) for found in findings if isinstance(found, Entry)}
+    matches |= dict.fromkeys(_other_images(matches, images), Match())
+    namesakes = Namesakes(matches, images, data, file)
+    placed, problems = [], []
+    for found in findings:
+        if isinstance(found, Problem):
+            problems.append(found)
+            continue
+        name, rows = found.names[0].strip(), namesakes.narrow(found, matches[found.names].rows)
+        if len(rows) == 1:
+            placed.append((rows[0], found))
+        elif rows:
+            paths = listed(images.paths[row] for row in rows)
+            problems.append(Problem(found.where, f"{name} matches {len(rows)} images: {paths}"))
+        else:
+            problems.append(Problem(found.where, f"{name} {NO_IMAGE}"))
+    inexact = ((entry.names[0].strip(), images.paths[row], matches[entry.names].is_moved) for row, entry in placed)
+    example = max((each for each in inexact if each[0] != each[1]), key=lambda each: each[2], default=None)
+    notices = [f"Some names are not exact paths: “{example[0]}” was taken for “{example[1]}”."] if example else []
+    return Placement(placed, problems, [*namesakes.notices, *notices])
+
+
+class Namesakes:
+    """Tells apart images that share a name, such as train/1.jpg and test/1.jpg."""
+
+    def __init__(self, matches: Matches, images: ImageNames, data: Dataset, file: Path) -> None:
+        self.images, self.parts, self.file = images, data.parts or [], file
+        self.known_parts = set(self.parts)
+        self.notices: dict[str, None] = {}
+        self.home = ""  # the label file's folder, where that is inside the data
+        if data.root and (folder := file.resolve().parent).is_relative_to(root := data.root.resolve()):
+            self.home = "/".join(folder.relative_to(root).parts)
+        shared = {(match.rows[0], len(match.rows)): match.rows for match in matches.values() if len(match.rows) > 1}
+        self.parts_share_names = len(self.known_parts) > 1 and any(
+            len({self.parts[row] for row in rows}) > 1 for rows in shared.values()
+        )
+
+    def narrow(self, entry: Entry, rows: Sequence[int]) -> Sequence[int]:
+        name = entry.names[0]
+        if entry.folders and rows:
+            rows = self.images.within(name, entry.folders)
+        elif len(rows) > 1 and self.home and not entry.part:
+            rows = self.images.within(name, [self.home]) or rows
+            if len(rows) == 1:
+                return rows
+        if not self.parts_share_names or name in self.images.exact:
+            return rows
+        # Then a name that the intended part lacks does not mean the other part's image either.
+        if len(rows) > 1 or (rows and not entry.folders and len(split_path(name)) == 1):
+            part = self._intended_part(entry)
+            return [row for row in rows if self.parts[row] == part] or (rows if len(rows) > 1 else ())
+        return rows
+
+    def _intended_part(self, entry: Entry) -> str:
+        if entry.part in self.known_parts:
+            return entry.part
+        part = _part_of_file(entry.origin) or _part_of_file("/".join(self.file.parts[-2:]))
+        cause = "as the label file's name or folder suggests"
+        if not part:
+            part, cause = "train", "for want of a sign; to choose, add a split column or put test in the file's name"
+        self.notices[f"Some names fit images in several splits. They were taken for those in {part}, {cause}."] = None
+        return part
+
+
+@cache
+def _part_of_file(path: str) -> str | None:
+    file = PurePath(path)
+    in_name = {PART_WORDS[word] for word in words_of(file.stem) if word in PART_WORDS}
+    return in_name.pop() if len(in_name) == 1 else part_named(file.parent.name)
+
+
+def _other_images(matches: Matches, images: ImageNames) -> list[tuple[str, ...]]:
+    """The names that end like an image's path, but whose folders show that they mean one that is not there."""
+    bases = {match.base for match in matches.values() if match.base is not None}
+    others = [names for names, (_, base, *_) in matches.items() if base and images.is_in_missing_folder(base, bases)]
+    moved = {names: match for names, match in matches.items() if match.is_moved}
+    if not moved:
+        return others
+
+    # A folder was renamed only if its old name is gone, and no other name leads to its images.
+    paths = images.split_paths
+    present = {folder.casefold() for path in paths for folder in path[:-1]}
+    claimed = {paths[m.rows[0]][:-1] for m in matches.values() if len(m.rows) == 1 and not m.is_moved}
+    is_one_to_one = len({match.rows[0] for match in moved.values()}) == len({split_path(n[0]) for n in moved})
+    for names, match in moved.items():
+        path = paths[match.rows[0]]
+        old = split_path(names[0])[: -match.depth]
+        old_parts, new_parts = ({part_named(folder) for folder in each} - {None} for each in (old[-1:], path[:-1]))
+        is_other_part = old_parts and new_parts and old_parts != new_parts
+        is_still_there = old and old[-1].casefold() in present and old[-1] not in path
+        if not is_one_to_one or is_other_part or is_still_there or path[:-1] in claimed:
+            others.append(names)
+    return others

@@ -1,0 +1,153 @@
+"""JSON as a table: records, mappings between names and classes, and the layouts that pandas writes."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from sslcore.data.options import ReadOptions
+from sslcore.data.vocabulary import part_named
+from sslcore.errors import UserError
+from sslcore.exchange.columns import read_table
+from sslcore.exchange.entries import Problem, Reading
+from sslcore.exchange.grid import SAMPLE_ROWS, Row, find_table, table_of
+from sslcore.exchange.headings import PATH, key_of
+from sslcore.exchange.names import ImageNames, is_file_name
+from sslcore.exchange.text import lines_of, text_of
+
+Records = dict[str, Any]  # each under the words that say where it is
+INDEX = ""  # the heading that pandas gives its index in a CSV file
+
+
+def read_json_lines(file: Path, images: ImageNames, options: ReadOptions) -> Reading:
+    records = {}
+    for number, line in enumerate(lines_of(file), 1):
+        try:
+            if line.strip():
+                records[f"line {number}"] = json.loads(line)
+        except json.JSONDecodeError as error:
+            advice = ". One JSON array needs the ending .json" if line.strip() == "[" else ""
+            raise UserError(f"line {number} is not valid JSON ({error.msg}){advice}") from error
+    if len(records) == 1 and isinstance(content := next(iter(records.values())), list):
+        return read_json_table(content, file, images, options)
+    return _read_records(records, file, images, options)
+
+
+def read_json_table(content: Any, file: Path, images: ImageNames, options: ReadOptions) -> Reading:
+    return _read_records(_records(content, images), file, images, options)
+
+
+def _read_records(records: Records, file: Path, images: ImageNames, options: ReadOptions) -> Reading:
+    if not records:
+        raise UserError("it is empty")
+    if all(isinstance(record, list) for record in records.values()):
+        rows = [Row(where, list(map(text_of, record))) for where, record in records.items()]
+        return read_table(find_table(rows, images), file, images, options)
+    objects = {where: dict(_fields(record)) for where, record in records.items() if isinstance(record, dict)}
+    header = list(dict.fromkeys(key for record in objects.values() for key in record))
+    if not header:
+        raise UserError('it holds no objects such as {"path": "a.jpg", "label": "cat"}')
+    header.sort(key=lambda key: key != INDEX)
+    rows = [Row(where, [record.get(key, "") for key in header]) for where, record in objects.items()]
+    reading = read_table(table_of(header, rows), file, images, options)
+    strays = [Problem(where, "is not a JSON object") for where in records if where not in objects]
+    return reading._replace(findings=[*strays, *reading.findings])
+
+
+def _fields(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Nested objects become columns such as "image.path", except for Label Studio's answers."""
+    for key, value in record.items():
+        if isinstance(value, dict) and not value.keys() & {"choices", "taxonomy"}:
+            yield from _fields(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", text_of(value)
+
+
+def _records(content: Any, images: ImageNames) -> Records:
+    match content:
+        case [*items]:
+            return _numbered(items)
+        case {"images": list(), "annotations": list(), "categories": list()}:
+            raise UserError("it is in the COCO format, which is not supported. Save a table of path and label")
+        case {"columns": [*columns], "data": [*rows]} if all(isinstance(row, list) for row in rows):
+            index = content.get("index") or range(len(rows))
+            header = [INDEX, *map(str, columns)]
+            return _numbered(dict(zip(header, [at, *row], strict=False)) for at, row in zip(index, rows, strict=False))
+        case {"index": [*index], "data": [*values]}:
+            return _numbered(map(list, zip(index, values, strict=False)))
+        case dict() if content:
+            return _from_mapping(content, images)
+    return {}
+
+
+def _from_mapping(content: dict[str, Any], images: ImageNames) -> Records:
+    nested = {key: value for key, value in content.items() if isinstance(value, list | dict)}
+    has_path_heading = any(key_of(key) in PATH for key in islice(content, SAMPLE_ROWS))
+    keys_named = _images_among(content, images)
+    listed_named = _images_among((item for each in nested.values() if isinstance(each, list) for item in each), images)
+
+    if nested and all(map(part_named, nested)) and (len(nested) > 1 or not listed_named):
+        return dict(_by_split(nested, images))
+    if len(nested) == len(content) and all(isinstance(value, dict) for value in nested.values()):
+        if keys_named or all(map(str.isdecimal, content)):
+            return {f"key {key!r}": {INDEX: key, **record} for key, record in content.items()}
+        if len(content) > 1:
+            return _transposed(content)
+    if keys_named and keys_named >= listed_named:
+        return {f"key {key!r}": [key, value] for key, value in content.items()}
+    tables = [value for value in nested.values() if _is_table(value, images)]
+    if len(tables) == 1:  # beside a version, a schema or a list of classes
+        return _records(tables[0], images)
+    if listed_named and len(nested) == len(content) and all(isinstance(value, list) for value in nested.values()):
+        is_columns = has_path_heading and not all(_images_among(each, images) for each in nested.values() if each)
+        if is_columns or any(key_of(key) in ("label", "labels") for key in content):
+            return _columns(content)
+        return {
+            f"{key!r}, item {at}": {"path": name, "label": key}
+            for key, names in content.items()
+            for at, name in enumerate(names, 1)
+        }
+    if nested or has_path_heading:
+        return _numbered([content])
+    return {f"key {key!r}": [key, value] for key, value in content.items()}
+
+
+def _by_split(splits: Mapping[str, Any], images: ImageNames) -> Iterator[tuple[str, Any]]:
+    for split, content in splits.items():
+        for where, record in _records(content, images).items():
+            if isinstance(record, list):
+                record = [*record, split]
+            else:
+                record = {"split": split} | (record if isinstance(record, dict) else {"path": record})
+            yield f"{split}, {where}", record
+
+
+def _transposed(columns: Mapping[str, Mapping[str, Any]]) -> Records:
+    records: Records = {}
+    for heading, cells in columns.items():
+        for key, cell in cells.items():
+            records.setdefault(f"key {key!r}", {INDEX: key})[heading] = cell
+    return records
+
+
+def _columns(columns: Mapping[str, list[Any]]) -> Records:
+    if len({len(cells) for cells in columns.values()}) > 1:
+        lengths = ", ".join(f"{heading}: {len(cells):,}" for heading, cells in columns.items())
+        raise UserError(f"its lists differ in length ({lengths}), so they cannot be the columns of one table")
+    return _numbered(dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+
+
+def _is_table(value: Any, images: ImageNames) -> bool:
+    if isinstance(value, dict):
+        return _images_among(value, images) > 0
+    return bool(value) and all(isinstance(item, dict | list) for item in value)
+
+
+def _images_among(values: Iterable[Any], images: ImageNames) -> int:
+    names = {text_of(value) for value in islice(values, SAMPLE_ROWS) if not isinstance(value, list | dict)}
+    return sum(is_file_name(name) or name in images for name in names)
+
+
+def _numbered(items: Iterable[Any]) -> Records:
+    return {f"record {at}": item for at, item in enumerate(items, 1)}
