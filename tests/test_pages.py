@@ -23,7 +23,7 @@ from tests.server import (
     select,
     settle,
 )  # fmt: skip
-from tests.support import stored_labels, tinted, write_images
+from tests.support import stored_labels, tinted, write_images, write_nested
 from tests.walk import Walk
 
 pytestmark = pytest.mark.browser
@@ -412,3 +412,55 @@ def test_a_foreign_origin_is_refused_before_any_address_is_looked_up(tmp_path):
 
 def test_a_short_random_walk(page, handwriting):
     assert len(Walk(page, handwriting, seed=0).go(50)) > 10
+
+
+def test_an_unclear_folder_is_asked_about_until_someone_chooses(visit, page, tmp_path):
+    visit("annotate", folder := write_nested(tmp_path / "animals"))
+    click(page, "Choose the classes")
+    expect(page.get_by_role("dialog").locator(".ssl-preview b")).to_have_text(
+        ["birds", "mammals", "fox", "robin", "wren", "No label"]
+    )
+    page.get_by_role("button", name="Use these classes").dblclick()
+    expect(page.get_by_text("The folders are nested")).to_have_count(0)
+    go_to(page, "Data")
+    page.reload()
+    expect(page.get_by_text("Folder names are classes: fox, robin, wren")).to_be_visible()
+    click(page, "Undo")
+    expect(page.get_by_role("heading", name="Which are the classes?")).to_be_visible()
+    click(page, "Label them myself")
+    expect(page.get_by_role("heading", name="Which are the classes?")).to_be_hidden()
+    assert sslcore.inspect(folder)["classes"] == {}
+
+
+def test_a_table_among_the_images_is_offered_and_its_label_column_asked_for(visit, page, tmp_path):
+    write_images(folder := tmp_path / "plots", tinted(12, 0))
+    rows = (f"{n},{'ab'[n % 2]},{'xyz'[n % 3]}" for n in range(12))
+    (folder / "sheet.csv").write_text("\n".join(["image_id,dx,site", *rows]))
+    visit("data", folder)
+    click(page, "Look at them")
+    click(page, "Use site")
+    expect(page.get_by_text("New classes (3)")).to_be_visible()
+    click(page, "Choose the columns again")
+    click(page, "Use dx")
+    expect(page.get_by_text("New classes (2)")).to_be_visible()
+    page.get_by_role("button", name="Import these labels").dblclick()
+    expect(page.get_by_text("seems to hold labels")).to_be_hidden()
+    assert sslcore.inspect(folder)["classes"] == {"a": 6, "b": 6}
+    assert len(sslcore.open_data(folder).annotations().timeline.done) == 1
+
+
+def test_a_project_that_began_literal_is_offered_the_better_reading(visit, page, tmp_path):
+    project = sslcore.open_data(write_nested(tmp_path / "set/all").parent, class_level=2)
+    project.undo()
+    project.mark({"all/birds/wren/0.png": "chick"})
+    with project.workspace.database() as database:
+        database.execute("UPDATE project SET literal = 1 WHERE id = ?", (project.id,))
+    visit("data", project.source)
+    expect(page.get_by_text("the classes would be “birds”, “mammals” and “chick”")).to_be_visible()
+    click(page, "Keep it as it is")
+    expect(page.get_by_text("This data can be read better")).to_be_hidden()
+    click(page, "Undo")
+    click(page, "Use the new reading")
+    click(page, "Keep these classes")
+    expect(page.get_by_text("Folder names are classes: birds, mammals")).to_be_visible()
+    assert sslcore.inspect(project.source)["classes"] == {"birds": 5, "mammals": 3, "chick": 1}

@@ -32,7 +32,10 @@ NAMES = ["zero", "one", "seven", "<b>*odd*</b> :red[x]", "Ünï 猫"]
 SKIP, EXCLUDE = "(skip)", "(none of these)"
 GLANCE = 3000  # milliseconds. A control that a finishing run takes away is not waited for
 # These have steps of their own, since they change labels, delete, or start long work.
-OWN_STEPS = "Undo|Redo|Save|Label \\d|Drop|Delete|Rename|Start|Import|Add|Upload|Open|Download|Report|Mask|Box|Clear "
+OWN_STEPS = (
+    "Undo|Redo|Save|Label \\d|Drop|Delete|Rename|Start|Import|Add|Upload|Open|Download|Report|Mask|Box|Clear "
+    "|Choose the|these classes|Label them"
+)
 QUICK_WORK = """
 import sslcore.training.recipe as recipe, dataclasses
 def quick(settings, data, plan=recipe.plan):
@@ -294,7 +297,11 @@ class Walk:
         boxes = page.locator("[role=combobox]:not([aria-label^=Class]):not([aria-label=Data])")
         kinds = {
             "click": page.get_by_role("radio")
-            .or_(page.locator("summary, [data-testid=stRadio] label:has(input), [data-testid=stCheckbox] label"))
+            .or_(
+                page.locator("summary, [data-testid=stRadio] label:has(input), [data-testid=stCheckbox] label").filter(
+                    has_not_text="literally"
+                )
+            )
             .or_(others.filter(has_text=re.compile(r"\w"), has_not_text=re.compile(OWN_STEPS)))
             .or_(page.get_by_role("button", name=re.compile("^(Remove |Increment|Decrement)"), disabled=False)),
             "slide": page.get_by_role("slider"),
@@ -557,6 +564,19 @@ class Walk:
 
     # Projects
 
+    def switch_the_reading(self):
+        """Loose 8-bit images are the same either way, so no label may move."""
+        if not (menu := self.any_of(self.page.locator("summary", has_text="Read it another way"))):
+            raise NotNow
+        if menu.locator("..").get_attribute("open") is None:
+            menu.click()
+            self.page.wait_for_timeout(600)
+        was_literal = self.project.entry.choices().options.literal
+        self.page.get_by_text("Read it literally", exact=True).click()
+        told = "read from its whole" if was_literal else "read literally"
+        expect(self.page.get_by_test_id("stToast").filter(has_text=told).first).to_be_visible()
+        self.model.change()
+
     def rename_the_project(self):
         name = f"{self.dice.choice(NAMES)} {self.dice.randrange(99)}"
         self.press(self.page.locator(f".st-key-rename-{self.project.id} button").first)
@@ -592,7 +612,10 @@ ON_OWN_DATA = {
         Walk.undo_or_redo: 8,
     },
     "Pseudo-labels": {Walk.fix_a_card: 14, Walk.undo_or_redo: 5},
-    "Data": {Walk.import_labels: 4, Walk.undo_or_redo: 5, Walk.rename_the_project: 3, Walk.upload_and_delete: 3},
+    "Data": {
+        Walk.import_labels: 4, Walk.undo_or_redo: 5, Walk.rename_the_project: 3, Walk.upload_and_delete: 3,
+        Walk.switch_the_reading: 5,
+    },
 }  # fmt: skip
 
 
