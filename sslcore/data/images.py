@@ -112,17 +112,25 @@ def _load(file: Path, side: int | None, literal: bool) -> Loaded:
 
 def _raster_of(image: Any, file: Path) -> Raster | None:
     """The file's own values, if Pillow would lose some of them."""
-    if image.format == "TIFF":
-        tags = image.tag_v2
-        bits, samples = max(tags.get(BITSPERSAMPLE, (1,))), tags.get(SAMPLESPERPIXEL, 1)
-        has_more = bits > 8 or samples > len(image.mode.rstrip("X")) or (image.mode == "L" and image.is_animated)
-        is_grey_or_rgb = tags.get(PHOTOMETRIC_INTERPRETATION, 1) in (0, 1, 2)
-        return rasters.read_tiff(file) if has_more and is_grey_or_rgb else None
+    if image.format == "TIFF" and _needs_tifffile(image):
+        return rasters.read_tiff(file)
     if image.mode.startswith(("I", "F")):
         return Raster(np.atleast_3d(np.asarray(image)), orientation=_orientation(image))
     if image.format == "PNG" and ";16" in image.tile[0].args:
         return rasters.read_png(file)._replace(orientation=_orientation(image))
     return None
+
+
+def _needs_tifffile(image: Any) -> bool:
+    """Pillow is several times quicker, so it keeps what it reads whole."""
+    tags, photometric = image.tag_v2, image.tag_v2.get(PHOTOMETRIC_INTERPRETATION, 1)
+    if photometric not in (0, 1, 2):  # neither grey nor RGB
+        return False
+    if tags.get(SAMPLESPERPIXEL, 1) > len(image.mode.rstrip("X").partition(";")[0]):
+        return True
+    if max(tags.get(BITSPERSAMPLE, (1,))) <= 8:
+        return image.mode == "L" and image.is_animated
+    return not image.mode.startswith("I;16") or image.is_animated or photometric == 0 or rasters.GDAL_NO_DATA in tags
 
 
 def _loaded(raster: Raster) -> Loaded:

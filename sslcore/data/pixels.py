@@ -29,7 +29,8 @@ class PixelScale(NamedTuple):
         """As uint8. Values beyond the scale are clipped, and NaN is black."""
         with np.errstate(over="ignore", invalid="ignore"):
             levels = (values.astype(np.float32) - self.low) * (255 / (self.high - self.low or 1))
-        return np.rint(np.fmin(np.fmax(levels, 0), 255)).astype(np.uint8)
+        levels[np.isnan(levels)] = 0
+        return np.rint(levels.clip(0, 255)).astype(np.uint8)
 
 
 UNSET = PixelScale(0, 0)  # of data that has no deep images
@@ -77,16 +78,14 @@ def value_range(values: np.ndarray) -> PixelScale:
     """Of one image (height, width, bands), without fill values and lone hot pixels. NaN if it holds nothing else."""
     with np.errstate(over="ignore"):
         values = values.astype(np.float32)
-    is_fill = ~(np.abs(values) < LARGEST) | np.isin(values, NO_DATA)
-    if is_fill.all():
-        return PixelScale(math.nan, math.nan)
-    values[is_fill] = np.nan
     low, high = _extremes(values)
+    if low <= -9999 or high >= 65535:
+        values[(np.abs(values) > LARGEST) | np.isin(values, NO_DATA)] = np.nan
+        low, high = _extremes(values)
     if low <= 0:  # a border of zeros, say, around a narrow band of values
-        rest = np.where(values > low, values, np.nan)
-        next_low, _ = _extremes(rest)
+        next_low, _ = _extremes(values[values > low])
         if next_low - low > 4 * (high - next_low) > 0:
-            values, low = rest, next_low
+            values, low = np.where(values > low, values, np.nan), next_low
     # An extreme counts as far as a neighbouring pixel bears it out.
     first, second = values[:-1, :-1], values[1:, 1:]
     sure_low, sure_high = _extremes(np.maximum(first, second))[0], _extremes(np.minimum(first, second))[1]
@@ -132,4 +131,7 @@ def scale_account(scale: PixelScale, count: int, ranges: np.ndarray, names: Sequ
 
 
 def _extremes(values: np.ndarray) -> tuple[float, float]:
+    """Without NaN, unless there is nothing else."""
+    if values.size and not math.isnan(low := values.min()):  # much quicker than the below
+        return float(low), float(values.max())
     return float(np.fmin.reduce(values, None, initial=np.nan)), float(np.fmax.reduce(values, None, initial=np.nan))
