@@ -18,6 +18,8 @@ NO_LABEL_CODE = re.compile(r"-(1|99+|100)")
 NEGATIVE = re.compile(r"-\d")
 SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
 SEVERAL_LABELS = "has several labels"
+NOT_A_NUMBER = {"nan", "NaN", "<NA>"}
+BARE_LIST = re.compile(r"[^\s,]+(,[^\s,\d][^\s,]*)+")  # a name has a space after its comma
 PLURAL = ("labels", "tags", "classes", "categories")
 COMMA, SPACE, JOINER = re.compile(r"\s*,\s*"), re.compile(r"\s+"), re.compile(r"\s*[+/&]\s*|\s+and\s+")
 
@@ -42,7 +44,7 @@ def read_cells(column: Column, is_verbatim: bool, has_groups: bool) -> Meanings:
         labels, notices = _without_placeholders(labels)
         whole = {each[0] for cell, each in labels.items() if each == (cell,)}
         alone = {each[0] for each in labels.values() if len(each) == 1}
-        combined = _combinations(whole, alone, has_groups)
+        combined = _combinations(whole, alone, column.key in PLURAL, has_groups)
         notices += _doubts(whole - combined.keys(), column.key in PLURAL, has_groups)
         labels |= combined
     return Meanings(labels, faults, notices)
@@ -83,12 +85,12 @@ def _answer(content: object) -> Labels:
 
 
 def _without_decimal_point(labels: Mapping[str, Labels]) -> dict[str, Labels]:
-    """pandas writes 1 as 1.0 once a column has a gap."""
-    numbers = {label: WHOLE_NUMBER.fullmatch(label) for each in labels.values() for label in each}
-    plain = {label: number[1] for label, number in numbers.items() if number}
-    if len(plain) < len(numbers):
+    """pandas writes 1 as 1.0 once a column has a gap, and NumPy writes the gap as nan."""
+    classes = {label for each in labels.values() for label in each}
+    plain = {label: number[1] for label in classes if (number := WHOLE_NUMBER.fullmatch(label))}
+    if not plain or classes - plain.keys() - NOT_A_NUMBER:
         return dict(labels)
-    return {cell: _distinct([plain[label] for label in each]) for cell, each in labels.items()}
+    return {cell: _distinct([plain.get(label, "") for label in each]) for cell, each in labels.items()}
 
 
 def _without_placeholders(labels: dict[str, Labels]) -> tuple[dict[str, Labels], list[str]]:
@@ -104,10 +106,11 @@ def _without_placeholders(labels: dict[str, Labels]) -> tuple[dict[str, Labels],
     return {cell: tuple(label for label in each if label not in blanks) for cell, each in labels.items()}, notices
 
 
-def _combinations(cells: set[str], alone: set[str], has_groups: bool) -> dict[str, Labels]:
+def _combinations(cells: set[str], alone: set[str], is_plural: bool, has_groups: bool) -> dict[str, Labels]:
     """The cells that list several classes. Names hold commas and spaces too, so those need evidence."""
     sure = re.compile(r"\|" if has_groups else r"[|;]")  # "a;b" is the label of a whole group
     combined = {cell: _distinct(sure.split(cell)) for cell in cells if sure.search(cell)}
+    combined |= {cell: _distinct(cell.split(",")) for cell in cells if ";" not in cell and BARE_LIST.fullmatch(cell)}
     known = {label.casefold() for label in alone.union(*combined.values())}
     for separator in (COMMA, JOINER, SPACE):
         split = {cell: _distinct(separator.split(cell)) for cell in cells - combined.keys() if ";" not in cell}
@@ -117,7 +120,7 @@ def _combinations(cells: set[str], alone: set[str], has_groups: bool) -> dict[st
         if separator is not JOINER:
             proven |= {cell for cell, parts in lists.items() if all(map(str.isdecimal, parts))}
         partly_known = {cell for cell in lists if hits[cell]}
-        if _is_tag_vocabulary(split.values()):
+        if _is_tag_vocabulary(split.values()) or (is_plural and _extend_each_other(lists.values())):
             proven = set(lists)
         elif len(partly_known if separator is COMMA else proven) > len(lists) / 2:
             proven |= partly_known
@@ -128,6 +131,15 @@ def _combinations(cells: set[str], alone: set[str], has_groups: bool) -> dict[st
 def _is_tag_vocabulary(cells: Collection[Labels]) -> bool:
     """Few words, in many combinations of many lengths."""
     return len({len(parts) for parts in cells}) >= 3 and len(cells) > 1.5 * len(set().union(*cells))
+
+
+def _extend_each_other(cells: Collection[Labels]) -> bool:
+    """Most are another with one word added or taken away."""
+    sets = set(map(frozenset, cells))
+    related = {
+        each for longer in sets for word in longer if longer - {word} in sets for each in (longer, longer - {word})
+    }
+    return len(related) > len(sets) / 2
 
 
 def _doubts(classes: set[str], is_plural: bool, has_groups: bool) -> list[str]:

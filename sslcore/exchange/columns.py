@@ -22,9 +22,11 @@ from sslcore.exchange.headings import (
     listed,
     mentions,
     position_of,
+    unclear,
     unused,
 )
 from sslcore.exchange.label_column import (
+    FEW_ROWS,
     ONE_HOT,
     OneHot,
     choose_label_column,
@@ -101,6 +103,8 @@ def _assign_roles(table: Table, images: ImageNames, options: ReadOptions) -> Rol
             possible if _folder_is_class(folders, unclaimed) else unclaimed, table.has_header, guess is not None
         )
     if not (label or group or guess or split.columns or _is_from_label_studio(table)):
+        if possible:
+            raise unclear("no column is headed as a label", "label_column", [column.name for column in possible])
         raise UserError(
             f"none of its columns ({listed(names, MOST_COLUMNS_LISTED)}) holds the labels. "
             "Add one called 'label', or choose one with --label-column"
@@ -135,14 +139,11 @@ def _is_export(table: Table, roles: Roles) -> bool:
 
 
 def _model_marks(source: Column | None) -> set[str]:
-    """Among sources such as "flickr", only "model" itself means a guess."""
+    """Among sources such as "flickr", "auto" is just another."""
     keys = {cell: key_of(cell) for cell in set(source.cells)} if source else {}
-    is_about_labels = set(keys.values()) - MODEL_SOURCES <= {""} or not HUMAN_SOURCES.isdisjoint(keys.values())
-    return {
-        cell
-        for cell, key in keys.items()
-        if key == MODEL or (key in MODEL_SOURCES and (is_about_labels or key != "auto"))
-    }
+    others = set(keys.values()) - MODEL_SOURCES - {""}
+    marks = MODEL_SOURCES - {"auto"} if others and others.isdisjoint(HUMAN_SOURCES) else MODEL_SOURCES
+    return {cell for cell, key in keys.items() if key in marks}
 
 
 def _findings(table: Table, roles: Roles, meanings: Meanings) -> Iterator[Finding]:
@@ -188,7 +189,7 @@ def _account(roles: Roles) -> Account:
         column
         for column in roles.possible_labels
         if column not in (roles.label, *members, *roles.folders.columns) and column.key not in NEVER_LABELS
-        if len(column.values) > 1 and not column.is_distinct
+        if len(column.values) > 1 and not (column.is_distinct and len(column.values) > FEW_ROWS)
     ]
     notices = unused([column.name for column in spare])
     if not roles.group and (shared := [each for each in spare if mentions(each.heading, GROUP_WORDS)]):

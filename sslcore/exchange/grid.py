@@ -132,6 +132,8 @@ def find_header(rows: Sequence[Row], images: ImageNames) -> int | None:
     for position, row in enumerate(rows):
         if known_headings(row) == 2:
             return position
+    if _is_numbered_header(rows):
+        return 0
     first_data = next((at for at, row in enumerate(rows) if _is_data(row, images)), None)
     above = [at for at in range(len(rows) if first_data is None else first_data) if _may_be_header(at, rows)]
     nearest_first = above if first_data is None else above[::-1]
@@ -155,25 +157,32 @@ def _is_data(row: Row, images: ImageNames) -> bool:
     return not known_headings(row) and any(cell in images for cell in row.cells)
 
 
+def _is_numbered_header(rows: Sequence[Row]) -> bool:
+    """pandas heads nameless columns 0, 1, 2, and so may one-hot columns be headed."""
+    if len(rows) < 2 or len(cells := rows[0].cells) < 2 or any(map(is_file_name, cells)):
+        return False
+    is_counting = any(tail == [str(number) for number in range(len(tail))] for tail in (cells, cells[1:]))
+    return is_counting and (not cells[0] or any(map(is_file_name, rows[1].cells)))
+
+
 def _may_be_header(position: int, rows: Sequence[Row]) -> bool:
     """A heading does not come again among the values below it."""
     cells = rows[position].cells
     used = filled(cells)
     if used in ([], [0]) or (len(used) == 1 and len(cells) > 2):  # a title; pandas leaves the first of two blank
         return False
-    is_known = known_headings(rows[position])
-    telling = [at for at in used if not (is_known and NUMBER.fullmatch(cells[at].strip()))]
-    if any(NUMBER.fullmatch(cells[at].strip()) for at in used[:1]) or (not is_known and _has_number(cells)):
+    words = [at for at in used if not _is_number(cells[at])]
+    if words != used and not (used[0] in words and known_headings(rows[position])):
         return False
     below = [row.cells for row in rows[position + 1 :] if row.cells != cells]
-    return not any(other[at : at + 1] == [cells[at]] for other in below for at in telling)
+    return not any(other[at : at + 1] == [cells[at]] for other in below for at in words)
 
 
-def _has_number(cells: Sequence[str]) -> bool:
-    return any(NUMBER.fullmatch(cell.strip()) for cell in cells)
+def _is_number(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell.strip()))
 
 
 def _is_total(row: Row, images: ImageNames) -> bool:
-    words = [cell for cell in row.cells if cell.strip() and not _has_number([cell])]
+    words = [cell for cell in row.cells if cell.strip() and not _is_number(cell)]
     is_called_so = len(words) == 1 and key_of(row.cells[filled(row.cells)[0]]) in TOTALS
     return is_called_so and words[0] not in images

@@ -28,6 +28,7 @@ FOLDER_WORDS = {"folder", "subfolder", "directory", "dir", "dirname", "subdir", 
 LABEL_WORDS = {"label", "labels", "class", "classes", "category", "tags", "species", "breed", "diagnosis", "truth"}
 GUESS_WORDS = {*GUESS, "predictions", "preds", "pseudo"}
 REMARK_WORDS = {*REMARKS, "conf", "probability", "prob", "count", "by", "time", "source"}
+MEASURE_WORDS = {"age", "weight", "mass", "length", "area", "price", "count", "latitude", "longitude", "lat", "lon"}
 PROSE_WORDS = {"caption", "captions", "text", "description", "prompt", "sentence"}
 
 MOST_LISTED = 5
@@ -57,7 +58,9 @@ def position_of(wanted: str, names: Sequence[str]) -> int:
 def unclear(cause: str, option: str, candidates: Sequence[str]) -> UnclearColumn:
     flag = "--" + option.replace("_", "-")
     if len(candidates) == 1:
-        return UnclearColumn(f'{cause}. To use it anyway, give {flag} "{candidates[0]}"', option, candidates)
+        return UnclearColumn(
+            f'{cause}. To use “{candidates[0]}” all the same, give {flag} "{candidates[0]}"', option, candidates
+        )
     names = listed(candidates, MOST_COLUMNS_LISTED)
     return UnclearColumn(f"{cause} ({names}). Choose one with {flag}", option, candidates)
 

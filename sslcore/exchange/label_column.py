@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -12,6 +13,7 @@ from sslcore.exchange.grid import NUMBER, WHOLE_NUMBER, Column
 from sslcore.exchange.headings import (
     LABEL,
     LABEL_WORDS,
+    MEASURE_WORDS,
     NEVER_LABELS,
     PATH_WORDS,
     PROSE_WORDS,
@@ -22,6 +24,8 @@ from sslcore.exchange.headings import (
 )
 
 ONE_HOT = "one-hot"  # what `label_column` calls the set
+DUMMY = re.compile(rf"(?:{'|'.join(sorted({*LABEL, *LABEL_WORDS}))})[_=:](.+)", re.IGNORECASE)  # of pandas.get_dummies
+BOX_COLUMNS = 4
 FEW_ROWS, MANY_ROWS = 4, 20  # below many rows, all-different words may be one example of each class
 SENTENCE_WORDS = 4
 
@@ -37,20 +41,26 @@ class OneHot(Column):
     def title(self) -> str:
         return f"the one-hot columns {listed(member.name for member in self.members)}"
 
-    @property
+    @cached_property
     def is_convincing(self) -> bool:
         return self.marks.count(1) >= len(self.marks) / 2
 
+    @cached_property
+    def is_exclusive(self) -> bool:
+        """More so than unrelated yes-or-no columns would be, of which two often exclude each other by chance."""
+        share_of_several = sum(count > 1 for count in self.marks) / len(self.marks)
+        return share_of_several <= (0.2 if len(self.members) > 2 else 0.02)
+
 
 def find_one_hot(columns: Sequence[Column]) -> OneHot | None:
-    members = [column for column in columns if column.is_boolean and column.heading and column.key not in LABEL]
+    members = [column for column in columns if column.heading and column.key not in LABEL and column.is_boolean]
+    prefixed = {each: found[1] for each in members if (found := DUMMY.fullmatch(each.heading))}
+    if len(prefixed) > 1:
+        members = list(prefixed)
     if len(members) < 2:
         return None
     members = _without_flags(members)
-    names = [member.heading for member in members]
-    if len(prefixes := {re.match(r"([^_=:]+[_=:])?", name)[0] for name in names}) == 1:  # type: ignore[index]
-        prefix = prefixes.pop()  # as pandas.get_dummies writes
-        names = [name.removeprefix(prefix) or name for name in names]
+    names = [prefixed.get(member, member.heading) for member in members]
     chosen = [list(compress(names, row)) for row in zip(*(member.is_yes for member in members), strict=True)]
     cells = [json.dumps(each, ensure_ascii=False) if len(each) > 1 else "".join(each) for each in chosen]
     return OneHot(ONE_HOT, ONE_HOT, cells, members, [len(each) for each in chosen])
@@ -58,6 +68,8 @@ def find_one_hot(columns: Sequence[Column]) -> OneHot | None:
 
 def possible_labels(columns: Sequence[Column]) -> list[Column]:
     """Every column that a person might mean, the likeliest first."""
+
+    has_choice = sum(any(column.cells) for column in columns) > 1
 
     def doubts(column: Column) -> tuple[bool, ...]:
         is_likely = is_headed_as_label(column) or (isinstance(column, OneHot) and column.is_convincing)
@@ -67,7 +79,7 @@ def possible_labels(columns: Sequence[Column]) -> list[Column]:
 
     def is_possible(column: Column) -> bool:
         is_never = column.key in NEVER_LABELS and (column.is_distinct or column.is_numeric)
-        is_index = column.is_unnamed and column.is_row_counter and len(columns) > 1
+        is_index = column is columns[0] and column.is_unnamed and column.is_row_counter and has_choice
         return column.key in LABEL or (bool(column.values) and not (is_never or is_index or column.is_file_names))
 
     return sorted(filter(is_possible, columns), key=doubts)
@@ -83,10 +95,14 @@ def choose_label_column(possible: Sequence[Column], has_header: bool, has_guesse
         or [column for column in free if is_headed_as_label(column)]
     )
     plausible = [column for column in free if not _not_classes(column)]
-    if one_hot and not headed and (one_hot.is_convincing or (not plausible and max(one_hot.marks) <= 1)):
-        return one_hot
-    if not has_header:  # numbers beside one column of words are boxes, sizes or the class's own number
-        plausible = [column for column in plausible if not column.is_numeric] or plausible
+    if one_hot and not headed:
+        if one_hot.is_convincing and (one_hot.is_exclusive or not plausible):
+            return one_hot
+        if max(one_hot.marks) <= 1 and not plausible:
+            return one_hot
+    words = [column for column in plausible if not column.is_numeric]
+    if not has_header and words and sum(column.is_numeric for column in free) >= BOX_COLUMNS:
+        plausible = words
 
     rivals = _without_synonyms(headed or plausible or free)
     if len(rivals) > 1 or (not headed and (one_hot or (rivals and has_guesses))):
@@ -109,9 +125,12 @@ def _not_classes(column: Column) -> str:
     """What a column holds instead, if it is plain that its values are not classes."""
     count = column.values.total()
     has_fractions = column.mostly(lambda cell: NUMBER.fullmatch(cell) and not WHOLE_NUMBER.fullmatch(cell))
-    if has_fractions and count >= FEW_ROWS and (column.is_distinct or len(column.values) > MANY_ROWS):
+    is_varied = column.is_distinct or len(column.values) > MANY_ROWS
+    if is_headed_as_label(column):
+        return "measurements" if has_fractions and is_varied and count >= FEW_ROWS else ""
+    if (has_fractions and is_varied) or (column.is_numeric and mentions(column.heading, MEASURE_WORDS)):
         return "measurements"
-    if is_headed_as_label(column) or not column.is_distinct:
+    if not column.is_distinct:
         return ""
     is_prose = count >= FEW_ROWS and column.mostly(lambda cell: len(cell.split()) >= SENTENCE_WORDS)
     if is_prose or mentions(column.heading, PROSE_WORDS):
@@ -123,7 +142,7 @@ def _not_classes(column: Column) -> str:
 def _without_synonyms(columns: list[Column]) -> list[Column]:
     """A class's number beside its name says nothing more."""
     words = [column for column in columns if not column.is_numeric]
-    if len(words) != 1 or len(words[0].values) < 2 or not is_headed_as_label(words[0]):
+    if len(words) != 1 or len(words[0].values) < 2 or (words[0].heading and not is_headed_as_label(words[0])):
         return columns
 
     def is_synonym(column: Column) -> bool:

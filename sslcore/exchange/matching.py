@@ -2,7 +2,7 @@
 
 import unicodedata
 import zipfile
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -51,7 +51,7 @@ def read_labels(file: Path, data: Dataset, options: ReadOptions = INFERRED) -> F
         raise
 
     placed, problems, notices = place(reading.findings, images, data, file)
-    given = [(row, entry.where, entry.label) for row, entry in placed if not entry.is_guess]
+    given = ((row, entry.where, entry.label) for row, entry in placed if not entry.is_guess)
     labels, label_conflicts = _agreed(given, "labels", data)
     groups, group_conflicts = _agreed([(row, e.where, e.group) for row, e in placed if e.group], "groups", data)
     parts, part_conflicts = _agreed([(row, e.where, e.part) for row, e in placed if e.part], "splits", data)
@@ -69,17 +69,19 @@ def _agreed(
     statements: Iterable[tuple[int, str, str]], what: str, data: Dataset
 ) -> tuple[dict[int, str], list[Problem]]:
     """From (row, where, value), each row's value if all its statements agree."""
-    values: dict[int, dict[str, str]] = defaultdict(dict)
+    agreed: dict[int, str] = {}
+    first_places: dict[int, str] = {}
+    disputed: dict[int, dict[str, str]] = {}  # where each value first stands
     for row, where, text in statements:
         if value := unicodedata.normalize("NFC", text).replace("\0", "").strip():  # fixed-width exports pad with NUL
-            values[row].setdefault(value, where)
-    agreed, conflicts = {}, []
-    for row, places in values.items():
-        if len(places) == 1:
-            (agreed[row],) = places
-        else:
-            reason = f"{data.paths[row]} has conflicting {what}: {listed(places)}"
-            conflicts.append(Problem(listed(dict.fromkeys(places.values())), reason))
+            first_place = first_places.setdefault(row, where)
+            if (first := agreed.setdefault(row, value)) != value:
+                disputed.setdefault(row, {first: first_place}).setdefault(value, where)
+    conflicts = []
+    for row, places in disputed.items():
+        del agreed[row]
+        reason = f"{data.paths[row]} has conflicting {what}: {listed(places)}"
+        conflicts.append(Problem(listed(dict.fromkeys(places.values())), reason))
     return agreed, conflicts
 
 

@@ -107,7 +107,11 @@ class ImageNames:
         for name in names:
             if name in self.exact:
                 return Match([self.exact[name]], (), name.count("/") + 1)
-        matches = [match for match in map(self._find_loosely, names) if match.rows]
+        first, *others = map(self._find_loosely, names)
+        if not others:
+            return first
+        # Only the file's own words tell which folders it expects.
+        matches = [match for match in (first, *(other._replace(base=None) for other in others)) if match.rows]
         return min(matches, key=lambda match: (match.is_moved, len(match.rows) > 1), default=Match())
 
     def within(self, name: str, folders: Iterable[str]) -> list[int]:

@@ -9,14 +9,17 @@ from sslcore.exchange.headings import (
     FOLDER_WORDS,
     LABEL,
     MOST_COLUMNS_LISTED,
+    NEVER_LABELS,
     PATH,
     PATH_WORDS,
     listed,
     mentions,
     unclear,
 )
-from sslcore.exchange.names import ImageNames, Match
+from sslcore.exchange.label_column import is_headed_as_label
+from sslcore.exchange.names import URL, ImageNames, Match
 
+ROW_NUMBERS = ("id", "index")
 AS_GOOD = 0.9  # a column with this share of the best one's matches is its equal
 
 
@@ -35,14 +38,7 @@ def choose_path_column(table: Table, images: ImageNames, label: Column | None) -
     matches = {column: [images.find([cell]) for cell in column.sample] for column in columns}
     scores = {column: _score(found) for column, found in matches.items()}
     rivals = _preferring(lambda column: column.key == "sourcepath", [each for each in columns if scores[each]])
-
-    # Where images are numbered, any column of numbers matches some by chance.
-    if any(column.is_file_names for column in rivals):
-        rivals = [column for column in rivals if not column.is_numeric]
-    if table.has_header and len(table.columns) > 2 and any(c.is_distinct and not c.is_unnamed for c in rivals):
-        rivals = [column for column in rivals if not (column.is_unnamed and column.is_numeric)]
-    if any(_is_headed_as_path(column) and (column in rivals or column.key in PATH) for column in columns):
-        rivals = [each for each in rivals if _is_headed_as_path(each) or each.is_unnamed or not each.is_numeric]
+    rivals = _without_chance_matches(rivals, table)
     if not rivals:
         return _unmatched(columns, table)
 
@@ -50,15 +46,17 @@ def choose_path_column(table: Table, images: ImageNames, label: Column | None) -
     rivals = [column for column in rivals if scores[column] >= AS_GOOD * best]
     rivals = _preferring(lambda column: column.is_file_names, rivals)
     rivals = _preferring(lambda column: not column.is_numeric, rivals)
-    rivals = _preferring(lambda column: column.key in PATH, rivals)
+    if not any(column.is_numeric and column.key in ROW_NUMBERS for column in rivals):
+        rivals = _preferring(lambda column: column.key in PATH, rivals)
     chosen, *others = sorted(rivals, key=lambda column: (-scores[column], _rank(column)))
     if not table.has_header and len(table.columns) == 2 and chosen.is_numeric:
-        return rivals[0]
+        chosen, others = rivals[0], []  # the name comes before the label
     if disagreeing := [other.name for other in others if _disagree(matches[chosen], matches[other])]:
         cause = "several columns match the images equally well, but name different ones"
         raise unclear(cause, "path_column", [chosen.name, *disagreeing])
-    if chosen.is_numeric and (likelier := _likelier_than_numbers(chosen, columns, images)):
-        cause = f"the names in {likelier.title} match no image, and {chosen.title} may only number the rows"
+    unmatched = [column for column in columns if not scores[column]]
+    if chosen.is_numeric and (likelier := _likelier_than_numbers(chosen, unmatched, images)):
+        cause = f"the names in {likelier.title} match no image, and {chosen.title} may match only by chance"
         raise unclear(cause, "path_column", [chosen.name, likelier.name])
     return chosen
 
@@ -88,6 +86,29 @@ def joined(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder and name.strip() else name
 
 
+def _without_chance_matches(rivals: list[Column], table: Table) -> list[Column]:
+    """Where images are numbered, any column of numbers matches some."""
+    if any(column.is_file_names for column in rivals):
+        return [column for column in rivals if not column.is_numeric]
+    if not table.has_header or not any(column.is_numeric for column in rivals):
+        return rivals
+    if len(table.columns) > 2 and any(column.is_distinct and not column.is_unnamed for column in rivals):
+        rivals = [column for column in rivals if not (column.is_unnamed and column.is_numeric)]
+    headed = [each for each in table.columns if each.key in PATH or (each in rivals and _is_headed_as_path(each))]
+    if not headed:
+        return rivals
+    # Beside an id that counts the rows, other ids may be the real ones, unless they could be the labels.
+    is_open = all(each in rivals and each.is_row_counter for each in headed) and any(
+        map(is_headed_as_label, table.columns)
+    )
+
+    def may_be_ids(column: Column) -> bool:
+        is_free = is_open and column.is_distinct and column.key not in NEVER_LABELS and not is_headed_as_label(column)
+        return is_free or column in headed or column.is_unnamed or not column.is_numeric
+
+    return list(filter(may_be_ids, rivals))
+
+
 def _score(matches: Sequence[Match]) -> float:
     """How many different images are named. A name that leaves doubt counts as half."""
     named = {(match.rows[0], len(match.rows) > 1 or match.is_moved) for match in matches if match.rows}
@@ -99,12 +120,12 @@ def _disagree(first: Sequence[Match], second: Sequence[Match]) -> bool:
 
 
 def _likelier_than_numbers(chosen: Column, columns: Sequence[Column], images: ImageNames) -> Column | None:
-    """Row numbers match numbered images whatever the rows are about."""
-    if not (chosen.is_row_counter or chosen.is_unnamed):
-        return None
+    """Numbers match numbered images whatever the rows are about. A web address is only where an image came from."""
     for column in columns:
-        is_named = chosen.is_unnamed and column.key in PATH and column.values
-        if column is not chosen and (is_named or (column.is_file_names and images.root is not None)):
+        is_files = column.is_file_names and images.root is not None
+        if is_files and (chosen.is_row_counter or not column.mostly(URL.match)):
+            return column
+        if chosen.is_unnamed and column.key in PATH and column.values:
             return column
     return None
 

@@ -39,10 +39,7 @@ def place(findings: Sequence[Finding], images: ImageNames, data: Dataset, file: 
             problems.append(Problem(found.where, f"{name} matches {len(rows)} images: {paths}"))
         else:
             problems.append(Problem(found.where, f"{name} {NO_IMAGE}"))
-    inexact = ((entry.names[0].strip(), images.paths[row], matches[entry.names].is_moved) for row, entry in placed)
-    example = max((each for each in inexact if each[0] != each[1]), key=lambda each: each[2], default=None)
-    notices = [f"Some names are not exact paths: “{example[0]}” was taken for “{example[1]}”."] if example else []
-    return Placement(placed, problems, [*namesakes.notices, *notices])
+    return Placement(placed, problems, [*namesakes.notices, *_inexact_example(placed, matches, images, file)])
 
 
 class Namesakes:
@@ -81,10 +78,26 @@ class Namesakes:
             return entry.part
         part = _part_of_file(entry.origin) or _part_of_file("/".join(self.file.parts[-2:]))
         cause = "as the label file's name or folder suggests"
+        if part and part not in self.known_parts:
+            return part
         if not part:
             part, cause = "train", "for want of a sign; to choose, add a split column or put test in the file's name"
         self.notices[f"Some names fit images in several splits. They were taken for those in {part}, {cause}."] = None
         return part
+
+
+def _inexact_example(
+    placed: Sequence[tuple[int, Entry]], matches: Matches, images: ImageNames, file: Path
+) -> list[str]:
+    inexact = ((entry, images.paths[row]) for row, entry in placed if entry.names[0].strip() != images.paths[row])
+    if not (example := max(inexact, key=lambda each: matches[each[0].names].is_moved, default=None)):
+        return []
+    entry, path = example
+    notice = f"Some names are not exact paths: “{entry.names[0].strip()}” was taken for “{path}”."
+    meant, found = _part_of_file(entry.origin or file.name), part_named(path.partition("/")[0])
+    if meant and found and meant != found:
+        notice += f" Check this, as the label file's name suggests {meant} images."
+    return [notice]
 
 
 @cache

@@ -44,7 +44,7 @@ def _read_records(records: Records, file: Path, images: ImageNames, options: Rea
     if all(isinstance(record, list) for record in records.values()):
         rows = [Row(where, list(map(text_of, record))) for where, record in records.items()]
         return read_table(find_table(rows, images), file, images, options)
-    objects = {where: dict(_fields(record)) for where, record in records.items() if isinstance(record, dict)}
+    objects = {where: _fields(record) for where, record in records.items() if isinstance(record, dict)}
     header = list(dict.fromkeys(key for record in objects.values() for key in record))
     if not header:
         raise UserError('it holds no objects such as {"path": "a.jpg", "label": "cat"}')
@@ -55,13 +55,15 @@ def _read_records(records: Records, file: Path, images: ImageNames, options: Rea
     return reading._replace(findings=[*strays, *reading.findings])
 
 
-def _fields(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+def _fields(record: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
     """Nested objects become columns such as "image.path", except for Label Studio's answers."""
+    fields = {}
     for key, value in record.items():
         if isinstance(value, dict) and not value.keys() & {"choices", "taxonomy"}:
-            yield from _fields(value, f"{prefix}{key}.")
+            fields.update(_fields(value, f"{prefix}{key}."))
         else:
-            yield f"{prefix}{key}", text_of(value)
+            fields[prefix + key] = text_of(value)
+    return fields
 
 
 def _records(content: Any, images: ImageNames) -> Records:
@@ -100,8 +102,10 @@ def _from_mapping(content: dict[str, Any], images: ImageNames) -> Records:
     if len(tables) == 1:  # beside a version, a schema or a list of classes
         return _records(tables[0], images)
     if listed_named and len(nested) == len(content) and all(isinstance(value, list) for value in nested.values()):
-        is_columns = has_path_heading and not all(_images_among(each, images) for each in nested.values() if each)
-        if is_columns or any(key_of(key) in ("label", "labels") for key in content):
+        has_other_lists = not all(_images_among(each, images) for each in nested.values() if each)
+        if has_other_lists and (has_path_heading or len(set(map(len, nested.values()))) == 1):
+            return _columns(content)
+        if any(key_of(key) in ("label", "labels") for key in content):  # numbers that pass for images
             return _columns(content)
         return {
             f"{key!r}, item {at}": {"path": name, "label": key}

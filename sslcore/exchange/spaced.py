@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from sslcore.data.vocabulary import part_named
 from sslcore.exchange.grid import NUMBER, SAMPLE_ROWS, Row, known_headings
@@ -22,11 +23,13 @@ def split_on_spaces(lines: Sequence[str], images: ImageNames) -> list[Row]:
     cuts = [_cut(row.cells, leading) for row in rows]
     has_header = bool(rows) and known_headings(rows[0]) > 0 and not any(map(is_file_name, rows[0].cells))
     rests = [rest for _, _, rest in cuts if rest]
-    is_columns = (has_header and len(rests[0] if rests else ()) > 1) or _are_columns(rests)
-    return [
-        Row(row.where, [*before, name, *(rest if is_columns else [" ".join(rest)])])
-        for row, (before, name, rest) in zip(rows, cuts, strict=True)
-    ]
+    trailing = None if has_header and len(cuts[0][2]) > 1 else _trailing_cells(rests)
+
+    def cells(rest: list[str]) -> list[str]:
+        end = 0 if trailing is None else len(rest) - trailing
+        return [" ".join(rest[:end]), *rest[end:]] if end > 0 else rest
+
+    return [Row(row.where, [*before, name, *cells(rest)]) for row, (before, name, rest) in zip(rows, cuts, strict=True)]
 
 
 def _words(line: str) -> list[str]:
@@ -39,8 +42,16 @@ def _cut(words: list[str], leading: int) -> tuple[list[str], str, list[str]]:
     return words[:leading], " ".join(words[leading:end]), words[end:]
 
 
-def _are_columns(rests: Sequence[list[str]]) -> bool:
-    """Rather than the words of a class name."""
-    if len({len(rest) for rest in rests}) != 1:
-        return False
-    return any(all(map(NUMBER.fullmatch, words)) or all(map(part_named, words)) for words in zip(*rests, strict=True))
+def _trailing_cells(rests: Sequence[list[str]]) -> int:
+    """How many words at the end of every line are boxes, scores or a split, and not part of the class's name."""
+    count = min((len(list(takewhile(_is_detail, reversed(rest)))) for rest in rests), default=0)
+    if not count:
+        return 0
+    if all(word.isdecimal() for rest in rests for word in rest) and len(set(map(len, rests))) > 1:
+        return 0  # any number of labels
+    is_part_of_name = count == 1 and all(rest[-1].isdecimal() for rest in rests)  # as in "Boeing 707"
+    return 0 if is_part_of_name else count
+
+
+def _is_detail(word: str) -> bool:
+    return bool(NUMBER.fullmatch(word) or part_named(word))

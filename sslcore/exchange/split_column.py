@@ -18,9 +18,10 @@ class Split(NamedTuple):
 
 
 def find_split(columns: Sequence[Column]) -> Split:
-    columns = [column for column in columns if column.key not in LABEL and column.values]
+    has_label = any(column.key in LABEL for column in columns)
+    columns = [column for column in columns if column.key not in LABEL and any(column.cells)]
     named = [column for column in columns if column.key in SPLIT] + list(filter(_names_parts, columns))
-    flags = {column: part for column in columns if (part := _flagged_part(column))}
+    flags = {column: part for column in columns if (part := _flagged_part(column, has_label))}
     if named:
         return _from_names(next(filter(_names_parts, named), named[0]))
     return _from_flags(flags) if flags else Split()
@@ -28,14 +29,19 @@ def find_split(columns: Sequence[Column]) -> Split:
 
 def _names_parts(column: Column) -> bool:
     """One such value, under any other heading, could be the class "train"."""
-    if not column.mostly(part_named):
-        return False
-    return mentions(column.heading, SPLIT_WORDS) or len(set(map(part_named, column.values)) - {None}) > 1
+    if mentions(column.heading, SPLIT_WORDS):
+        return any(map(part_named, set(column.sample)))
+    return column.mostly(part_named) and len(set(map(part_named, column.values)) - {None}) > 1
 
 
-def _flagged_part(column: Column) -> str | None:
-    words = words_of(column.heading)
-    return part_named(" ".join(words[1:])) if words[:1] in (("is",), ("in",), ("for",)) and column.is_boolean else None
+def _flagged_part(column: Column, has_label: bool) -> str | None:
+    """A bare "train" may be a one-hot class, and a bare "valid" a check of quality."""
+    first, *rest = words_of(column.heading) or ("",)
+    if first in ("is", "in", "for"):
+        part = part_named(" ".join(rest))
+    else:
+        part = part_named(column.heading) if has_label and column.key != "valid" else None
+    return part if part and column.is_boolean else None
 
 
 def _from_names(column: Column) -> Split:
