@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -12,9 +13,10 @@ from sslcore.exchange.headings import listed
 
 Labels = tuple[str, ...]
 
-BRACKETED = re.compile(r"""\[.*\]|[({]\s*['"].*[)}]""", re.DOTALL)
+BRACKETED = re.compile(r"""\[.*\]|[({]\s*(['"]|\d+,).*[)}]""", re.DOTALL)
 QUOTED = re.compile(r"""(['"])(.*?)\1""")
 NO_LABEL_CODE = re.compile(r"-(1|99+|100)")
+SCIENTIFIC = re.compile(r"-?\d(\.\d+)?[eE]\+0\d")  # as NumPy and spreadsheets write it
 NEGATIVE = re.compile(r"-\d")
 SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
 SEVERAL_LABELS = "has several labels"
@@ -87,10 +89,19 @@ def _answer(content: object) -> Labels:
 def _without_decimal_point(labels: Mapping[str, Labels]) -> dict[str, Labels]:
     """pandas writes 1 as 1.0 once a column has a gap, and NumPy writes the gap as nan."""
     classes = {label for each in labels.values() for label in each}
-    plain = {label: number[1] for label in classes if (number := WHOLE_NUMBER.fullmatch(label))}
+    point = "," if all(label.endswith(",0") for label in classes) else "."
+    plain = {label: number for label in classes if (number := _whole_number(label.replace(point, ".")))}
     if not plain or classes - plain.keys() - NOT_A_NUMBER:
         return dict(labels)
     return {cell: _distinct([plain.get(label, "") for label in each]) for cell, each in labels.items()}
+
+
+def _whole_number(text: str) -> str | None:
+    """Padding stays, as 007 may be a name."""
+    text = unicodedata.normalize("NFKC", text)
+    if SCIENTIFIC.fullmatch(text) and float(text).is_integer():
+        return str(int(float(text)))
+    return number[1] if (number := WHOLE_NUMBER.fullmatch(text)) else None
 
 
 def _without_placeholders(labels: dict[str, Labels]) -> tuple[dict[str, Labels], list[str]]:
@@ -115,7 +126,7 @@ def _combinations(cells: set[str], alone: set[str], is_plural: bool, has_groups:
     for separator in (COMMA, JOINER, SPACE):
         split = {cell: _distinct(separator.split(cell)) for cell in cells - combined.keys() if ";" not in cell}
         lists = {cell: parts for cell, parts in split.items() if separator.search(cell)}
-        hits = {cell: sum(part.casefold() in known for part in parts) for cell, parts in lists.items()}
+        hits = {cell: len(known & {part.casefold() for part in parts}) for cell, parts in lists.items()}
         proven = {cell for cell, parts in lists.items() if hits[cell] == len(parts)}
         if separator is not JOINER:
             proven |= {cell for cell, parts in lists.items() if all(map(str.isdecimal, parts))}

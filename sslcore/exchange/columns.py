@@ -27,6 +27,7 @@ from sslcore.exchange.headings import (
 )
 from sslcore.exchange.label_column import (
     FEW_ROWS,
+    MANY_ROWS,
     ONE_HOT,
     OneHot,
     choose_label_column,
@@ -165,7 +166,8 @@ def _findings(table: Table, roles: Roles, meanings: Meanings) -> Iterator[Findin
         if at in table.overflowing and (is_label_last or table.overflowing[at] > table.width):
             yield Problem(where, "has more cells than the header; is a comma not in quotes?")
         elif not name.strip():
-            if cell or guess or group.strip() or part:
+            is_units = at == 0 and roles.label is not None and roles.label.values[cell] <= 1
+            if (cell or guess or group.strip() or part) and not is_units:
                 yield Problem(where, "names no image")
         elif is_guess and label and guess and guess not in (label, cell):
             advice = "if that label is yours, set the source to human"
@@ -185,17 +187,25 @@ def _account(roles: Roles) -> Account:
         if titles := [column.title for column in columns if column]:
             uses.append(f"{what} by {' and '.join(titles)}")
     members = roles.label.members if isinstance(roles.label, OneHot) else ()
-    spare = [
-        column
-        for column in roles.possible_labels
-        if column not in (roles.label, *members, *roles.folders.columns) and column.key not in NEVER_LABELS
-        if len(column.values) > 1 and not (column.is_distinct and len(column.values) > FEW_ROWS)
-    ]
+    taken = {roles.label, *members, *roles.folders.columns}
+    spare = [column for column in roles.possible_labels if column not in taken and _might_matter(column)]
     notices = unused([column.name for column in spare])
     if not roles.group and (shared := [each for each in spare if mentions(each.heading, GROUP_WORDS)]):
         notices.append(
             f"To keep images with the same “{shared[0].name}” on one side of a split, call that column group."
         )
+    if (label := roles.label) and label.heading and not is_headed_as_label(label) and _is_many_numbers(label):
+        notices.append(f"{len(label.values):,} different numbers became classes. Check that they are not measurements.")
     if isinstance(roles.label, OneHot) and (unmarked := roles.label.marks.count(0)):
         notices.append(f"No one-hot column is marked in {counted(unmarked, 'row')}, which gives no label.")
     return Account([", ".join(uses) + "."], notices)
+
+
+def _might_matter(column: Column) -> bool:
+    is_constant = len(column.values) < 2 and column.values.total() in (0, len(column.cells))
+    is_unique = column.is_distinct and len(column.values) > FEW_ROWS
+    return not (is_constant or is_unique or column.key in NEVER_LABELS)
+
+
+def _is_many_numbers(column: Column) -> bool:
+    return column.is_numeric and len(column.values) > MANY_ROWS

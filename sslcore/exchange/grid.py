@@ -16,7 +16,8 @@ SAMPLE_ROWS = 200
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 WHOLE_NUMBER = re.compile(r"([-+]?\d+)(?:\.0+)?")
 UNNAMED = re.compile(r"|unnamed\d+|indexlevel\d+")  # as pandas heads its index
-YES, NO = {"1", "1.0", "1,0", "true", "yes", "x"}, {"0", "0.0", "0,0", "false", "no"}
+YES = re.compile(r"1([.,]0+(e\+0+)?)?|true|yes|x", re.IGNORECASE)
+NO = re.compile(r"0([.,]0+(e\+0+)?)?|false|no", re.IGNORECASE)
 TOTALS = ("total", "totals", "grandtotal", "sum")
 
 
@@ -63,7 +64,7 @@ class Column:
 
     @cached_property
     def is_boolean(self) -> bool:
-        return bool(self.values) and all(value.casefold() in YES or value.casefold() in NO for value in self.values)
+        return bool(self.values) and all(YES.fullmatch(value) or NO.fullmatch(value) for value in self.values)
 
     @cached_property
     def is_distinct(self) -> bool:
@@ -77,7 +78,7 @@ class Column:
 
     @cached_property
     def is_yes(self) -> list[bool]:
-        answers = {cell: cell.strip().casefold() in YES for cell in set(self.cells)}
+        answers = {cell: bool(YES.fullmatch(cell.strip())) for cell in set(self.cells)}
         return [answers[cell] for cell in self.cells]
 
     def mostly(self, holds: Callable[[str], object]) -> bool:
@@ -106,7 +107,8 @@ def table_of(header: Sequence[str], rows: Sequence[Row]) -> Table:
         seen[heading] += 1
         name = f"{heading} ({seen[heading]})" if seen[heading] > 1 else heading
         column_cells = cells[at] if at < len(cells) else [""] * len(rows)
-        columns.append(Column(name if heading else str(at + 1), heading, column_cells))
+        number = f"unnamed {at + 1}" if str(at + 1) in header else str(at + 1)
+        columns.append(Column(name if heading else number, heading, column_cells))
     lengths = {at: max(filled(row.cells), default=0) + 1 for at, row in enumerate(rows) if len(row.cells) > named}
     overflowing = {at: length for at, length in lengths.items() if length > named}
     return Table([row.where for row in rows], columns[:named], overflowing, len(header))

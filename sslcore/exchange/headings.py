@@ -23,7 +23,8 @@ GEOMETRY = ("width", "height", "xmin", "ymin", "xmax", "ymax", "x1", "y1", "x2",
 NEVER_LABELS = {*PATH, *LABEL_STUDIO, *REMARKS, *GEOMETRY, "source"}
 
 # Words that give away a longer heading, such as "scan_id" or "true label".
-PATH_WORDS = {"path", "file", "filename", "image", "img", "photo", "id", "idx", "index", "row"}
+IMAGE_WORDS = {"path", "file", "filename", "image", "img", "photo"}
+PATH_WORDS = {*IMAGE_WORDS, "id", "idx", "index", "row"}
 FOLDER_WORDS = {"folder", "subfolder", "directory", "dir", "dirname", "subdir", "path", "relativepath"}
 LABEL_WORDS = {"label", "labels", "class", "classes", "category", "tags", "species", "breed", "diagnosis", "truth"}
 GUESS_WORDS = {*GUESS, "predictions", "preds", "pseudo"}

@@ -25,6 +25,7 @@ from sslcore.exchange.headings import (
 
 ONE_HOT = "one-hot"  # what `label_column` calls the set
 DUMMY = re.compile(rf"(?:{'|'.join(sorted({*LABEL, *LABEL_WORDS}))})[_=:](.+)", re.IGNORECASE)  # of pandas.get_dummies
+DATE = re.compile(r"\d{4}([-/:.])\d\d?\1\d\d?\b|\d\d?([-/.])\d\d?\2\d{4}\b")
 BOX_COLUMNS = 4
 FEW_ROWS, MANY_ROWS = 4, 20  # below many rows, all-different words may be one example of each class
 SENTENCE_WORDS = 4
@@ -80,7 +81,8 @@ def possible_labels(columns: Sequence[Column]) -> list[Column]:
     def is_possible(column: Column) -> bool:
         is_never = column.key in NEVER_LABELS and (column.is_distinct or column.is_numeric)
         is_index = column is columns[0] and column.is_unnamed and column.is_row_counter and has_choice
-        return column.key in LABEL or (bool(column.values) and not (is_never or is_index or column.is_file_names))
+        is_usable = bool(column.values) or is_headed_as_label(column)
+        return column.key in LABEL or (is_usable and not (is_never or is_index or column.is_file_names))
 
     return sorted(filter(is_possible, columns), key=doubts)
 
@@ -92,6 +94,7 @@ def choose_label_column(possible: Sequence[Column], has_header: bool, has_guesse
     headed = (
         [column for column in free if column.key == "label"]
         or [column for column in free if column.key in LABEL]
+        or [column for column in free if is_headed_as_label(column) and column.values]
         or [column for column in free if is_headed_as_label(column)]
     )
     plausible = [column for column in free if not _not_classes(column)]
@@ -130,6 +133,8 @@ def _not_classes(column: Column) -> str:
         return "measurements" if has_fractions and is_varied and count >= FEW_ROWS else ""
     if (has_fractions and is_varied) or (column.is_numeric and mentions(column.heading, MEASURE_WORDS)):
         return "measurements"
+    if column.mostly(DATE.match):
+        return "dates"
     if not column.is_distinct:
         return ""
     is_prose = count >= FEW_ROWS and column.mostly(lambda cell: len(cell.split()) >= SENTENCE_WORDS)

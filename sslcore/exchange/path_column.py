@@ -7,7 +7,10 @@ from sslcore.errors import UserError
 from sslcore.exchange.grid import Column, Table
 from sslcore.exchange.headings import (
     FOLDER_WORDS,
+    IMAGE_WORDS,
     LABEL,
+    LABEL_WORDS,
+    MEASURE_WORDS,
     MOST_COLUMNS_LISTED,
     NEVER_LABELS,
     PATH,
@@ -38,12 +41,17 @@ def choose_path_column(table: Table, images: ImageNames, label: Column | None) -
     matches = {column: [images.find([cell]) for cell in column.sample] for column in columns}
     scores = {column: _score(found) for column, found in matches.items()}
     rivals = _preferring(lambda column: column.key == "sourcepath", [each for each in columns if scores[each]])
-    rivals = _without_chance_matches(rivals, table)
+    rivals = _without_chance_matches(rivals, table, is_array=images.root is None)
     if not rivals:
         return _unmatched(columns, table)
 
     best = max(scores[column] for column in rivals)
-    rivals = [column for column in rivals if scores[column] >= AS_GOOD * best]
+    has_numbers_only = all(column.is_numeric for column in rivals)
+    rivals = [
+        column
+        for column in rivals  # an id that comes again, once for each box or annotator, is no worse for that
+        if scores[column] >= AS_GOOD * best or (has_numbers_only and _is_repeated_id(column))
+    ]
     rivals = _preferring(lambda column: column.is_file_names, rivals)
     rivals = _preferring(lambda column: not column.is_numeric, rivals)
     if not any(column.is_numeric and column.key in ROW_NUMBERS for column in rivals):
@@ -86,25 +94,26 @@ def joined(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder and name.strip() else name
 
 
-def _without_chance_matches(rivals: list[Column], table: Table) -> list[Column]:
+def _without_chance_matches(rivals: list[Column], table: Table, is_array: bool) -> list[Column]:
     """Where images are numbered, any column of numbers matches some."""
     if any(column.is_file_names for column in rivals):
         return [column for column in rivals if not column.is_numeric]
-    if not table.has_header or not any(column.is_numeric for column in rivals):
+    if not any(column.is_numeric for column in rivals):
         return rivals
-    if len(table.columns) > 2 and any(column.is_distinct and not column.is_unnamed for column in rivals):
-        rivals = [column for column in rivals if not (column.is_unnamed and column.is_numeric)]
+    named = [column for column in rivals if not column.is_unnamed]
+    if len(table.columns) > 2 and any(column.is_distinct or _is_headed_as_path(column) for column in named):
+        rivals = [column for column in rivals if column in named or not column.is_numeric]
     headed = [each for each in table.columns if each.key in PATH or (each in rivals and _is_headed_as_path(each))]
     if not headed:
-        return rivals
+        return _preferring(lambda column: column.is_distinct or not column.is_numeric, rivals)
     # Beside an id that counts the rows, other ids may be the real ones, unless they could be the labels.
-    is_open = all(each in rivals and each.is_row_counter for each in headed) and any(
-        map(is_headed_as_label, table.columns)
-    )
+    only_count_rows = not is_array and all(column in rivals and column.is_row_counter for column in headed)
+    is_open = only_count_rows and any(map(is_headed_as_label, table.columns))
 
     def may_be_ids(column: Column) -> bool:
-        is_free = is_open and column.is_distinct and column.key not in NEVER_LABELS and not is_headed_as_label(column)
-        return is_free or column in headed or column.is_unnamed or not column.is_numeric
+        is_known = column.key in NEVER_LABELS or mentions(column.heading, LABEL_WORDS | MEASURE_WORDS)
+        is_other_id = is_open and column.is_distinct and not is_known
+        return is_other_id or column in headed or column.is_unnamed or not column.is_numeric
 
     return list(filter(may_be_ids, rivals))
 
@@ -142,6 +151,10 @@ def _unmatched(columns: Sequence[Column], table: Table) -> Column:
 
 def _is_headed_as_path(column: Column) -> bool:
     return column.key in PATH or mentions(column.heading, PATH_WORDS)
+
+
+def _is_repeated_id(column: Column) -> bool:
+    return mentions(column.heading, IMAGE_WORDS) and not column.is_distinct
 
 
 def _rank(column: Column) -> int:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from sslcore.errors import UserError
 from sslcore.exchange.columns import read_table
 from sslcore.exchange.entries import Problem, Reading
 from sslcore.exchange.grid import SAMPLE_ROWS, Row, find_table, table_of
-from sslcore.exchange.headings import PATH, key_of
+from sslcore.exchange.headings import LABEL, PATH, key_of
 from sslcore.exchange.names import ImageNames, is_file_name
 from sslcore.exchange.text import lines_of, text_of
 
@@ -73,48 +73,56 @@ def _records(content: Any, images: ImageNames) -> Records:
         case {"images": list(), "annotations": list(), "categories": list()}:
             raise UserError("it is in the COCO format, which is not supported. Save a table of path and label")
         case {"columns": [*columns], "data": [*rows]} if all(isinstance(row, list) for row in rows):
-            index = content.get("index") or range(len(rows))
+            index = content["index"] if isinstance(content.get("index"), list) else range(len(rows))
             header = [INDEX, *map(str, columns)]
             return _numbered(dict(zip(header, [at, *row], strict=False)) for at, row in zip(index, rows, strict=False))
         case {"index": [*index], "data": [*values]}:
             return _numbered(map(list, zip(index, values, strict=False)))
         case dict() if content:
             return _from_mapping(content, images)
-    return {}
+    return _numbered([content] if content else [])
 
 
 def _from_mapping(content: dict[str, Any], images: ImageNames) -> Records:
-    nested = {key: value for key, value in content.items() if isinstance(value, list | dict)}
-    has_path_heading = any(key_of(key) in PATH for key in islice(content, SAMPLE_ROWS))
-    keys_named = _images_among(content, images)
-    listed_named = _images_among((item for each in nested.values() if isinstance(each, list) for item in each), images)
+    """Which of the keys and the values name the images tells the layouts apart."""
+    lists = {key: value for key, value in content.items() if isinstance(value, list)}
+    objects = {key: value for key, value in content.items() if isinstance(value, dict)}
+    nested = lists | objects
+    in_keys, in_lists = _images_among(content, images), _images_among(chain(*lists.values()), images)
 
-    if nested and all(map(part_named, nested)) and (len(nested) > 1 or not listed_named):
+    if nested and all(map(part_named, nested)) and (len(nested) > 1 or not in_lists):
         return dict(_by_split(nested, images))
-    if len(nested) == len(content) and all(isinstance(value, dict) for value in nested.values()):
-        if keys_named or all(map(str.isdecimal, content)):
+    if len(objects) == len(content):
+        if in_keys or _has_path_heading(next(iter(objects.values()))) or all(map(str.isdecimal, content)):
             return {f"key {key!r}": {INDEX: key, **record} for key, record in content.items()}
         if len(content) > 1:
             return _transposed(content)
-    if keys_named and keys_named >= listed_named:
+    if in_keys >= max(in_lists, 1) or not (nested or _has_path_heading(content)):
         return {f"key {key!r}": [key, value] for key, value in content.items()}
     tables = [value for value in nested.values() if _is_table(value, images)]
     if len(tables) == 1:  # beside a version, a schema or a list of classes
         return _records(tables[0], images)
-    if listed_named and len(nested) == len(content) and all(isinstance(value, list) for value in nested.values()):
-        has_other_lists = not all(_images_among(each, images) for each in nested.values() if each)
-        if has_other_lists and (has_path_heading or len(set(map(len, nested.values()))) == 1):
-            return _columns(content)
-        if any(key_of(key) in ("label", "labels") for key in content):  # numbers that pass for images
-            return _columns(content)
-        return {
-            f"{key!r}, item {at}": {"path": name, "label": key}
-            for key, names in content.items()
-            for at, name in enumerate(names, 1)
-        }
-    if nested or has_path_heading:
-        return _numbered([content])
-    return {f"key {key!r}": [key, value] for key, value in content.items()}
+    if in_lists and len(lists) == len(content):
+        return _columns(lists) if _are_columns(lists, images) else dict(_by_class(lists))
+    return _numbered([content])
+
+
+def _are_columns(lists: Mapping[str, list[Any]], images: ImageNames) -> bool:
+    """Rather than the images of each class."""
+    if any(key_of(key) in LABEL and all(isinstance(item, int) for item in items) for key, items in lists.items()):
+        return True
+    has_other_values = not all(_images_among(items, images) for items in lists.values() if items)
+    return has_other_values and (_has_path_heading(lists) or len(set(map(len, lists.values()))) == 1)
+
+
+def _has_path_heading(keys: Iterable[str]) -> bool:
+    return any(key_of(key) in PATH for key in islice(keys, SAMPLE_ROWS))
+
+
+def _by_class(classes: Mapping[str, list[Any]]) -> Iterator[tuple[str, Any]]:
+    for label, names in classes.items():
+        for at, name in enumerate(names, 1):
+            yield f"{label!r}, item {at}", {"path": name, "label": label}
 
 
 def _by_split(splits: Mapping[str, Any], images: ImageNames) -> Iterator[tuple[str, Any]]:

@@ -4,20 +4,29 @@ import csv
 import json
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sslcore.data.options import ReadOptions
 from sslcore.errors import UserError
 from sslcore.exchange.columns import read_table
 from sslcore.exchange.entries import Entry, MissingColumn, Reading, UnclearColumn
 from sslcore.exchange.escapes import from_cell
-from sslcore.exchange.grid import SAMPLE_ROWS, Row, filled, find_table, known_headings, table_of
+from sslcore.exchange.grid import SAMPLE_ROWS, Row, find_table, known_headings, table_of
 from sslcore.exchange.names import ImageNames, is_file_name
 from sslcore.exchange.spaced import split_on_spaces
 from sslcore.exchange.text import lines_of, text_of
 
 DELIMITERS = "\t;,|"
 MOST_CELLS = 20_000_000
+
+
+class Fit(NamedTuple):
+    """How well a delimiter divides some lines, the weightiest sign first."""
+
+    has_header: bool
+    naming: int  # rows with a cell that names an image
+    resembling: int  # rows with a file name or a known heading
+    divided: int  # rows of several cells
 
 
 def read_csv(file: Path, images: ImageNames, options: ReadOptions) -> Reading:
@@ -77,27 +86,36 @@ def read_parquet(file: Path, images: ImageNames, options: ReadOptions) -> Readin
 
 
 def _text_rows(lines: list[str], images: ImageNames) -> list[Row]:
-    def fit(sample: list[Row]) -> tuple[bool, int, int]:
-        rows = [row for row in sample if len(row.cells) > 1]
-        naming = sum(any(cell in images for cell in row.cells) for row in rows)
-        resembling = sum(known_headings(row) or any(map(is_file_name, row.cells)) for row in rows)
-        return any(known_headings(row) == 2 for row in rows), naming, resembling
-
     if lines and (declared := re.match(r'"?sep=(.)', lines[0], re.IGNORECASE)):
         delimiter, lines[0] = declared[1], ""
-    else:
-        samples = {each: _split(lines[:SAMPLE_ROWS], each) for each in DELIMITERS}
-        fits = {each: (*fit(sample), sum(len(row.cells) > 1 for row in sample)) for each, sample in samples.items()}
-        delimiter = max(fits, key=fits.__getitem__)
-        has_header, naming, _, divided = fits[delimiter]
-        spaced = [row for row in split_on_spaces(lines[:SAMPLE_ROWS], images) if len(filled(row.cells)) > 1]
-        is_worse = not has_header and fit(spaced)[1] > naming and divided < len(spaced)
-        if spaced and (not divided or is_worse or (not has_header and not naming and fit(spaced)[1])):
-            return split_on_spaces(lines, images)
+    elif (delimiter := _delimiter(lines[:SAMPLE_ROWS], images)) == " ":
+        return split_on_spaces(lines, images)
     rows = _split([*lines, ""], delimiter)
     if rows[-1].cells:  # the blank line that we added was swallowed
         raise UserError(f"a quotation mark on {rows[-1].where} is never closed")
     return rows
+
+
+def _delimiter(lines: list[str], images: ImageNames) -> str:
+    """Names and classes hold spaces too, so a space must do clearly better than the others."""
+    fits = {each: _fit(_split(lines, each), images) for each in DELIMITERS}
+    best = max(fits, key=fits.__getitem__)
+    if fits[best].has_header:
+        return best
+    rival, spaced = fits[best], _fit([row for row in split_on_spaces(lines, images) if row.cells[-1]], images)
+    if spaced.naming > rival.naming and (spaced.divided > rival.divided or not rival.naming):
+        return " "
+    return " " if spaced.divided and not rival.divided else best
+
+
+def _fit(sample: list[Row], images: ImageNames) -> Fit:
+    rows = [row for row in sample if len(row.cells) > 1]
+    return Fit(
+        has_header=any(known_headings(row) == 2 for row in rows),
+        naming=sum(any(cell in images for cell in row.cells) for row in rows),
+        resembling=sum(known_headings(row) or any(map(is_file_name, row.cells)) for row in rows),
+        divided=len(rows),
+    )
 
 
 def _split(lines: list[str], delimiter: str) -> list[Row]:
