@@ -22,9 +22,12 @@ from sslcore.exchange.headings import (
     listed,
     mentions,
     position_of,
+    unclear,
     unused,
 )
 from sslcore.exchange.label_column import (
+    FEW_ROWS,
+    MANY_ROWS,
     ONE_HOT,
     OneHot,
     choose_label_column,
@@ -101,6 +104,8 @@ def _assign_roles(table: Table, images: ImageNames, options: ReadOptions) -> Rol
             possible if _folder_is_class(folders, unclaimed) else unclaimed, table.has_header, guess is not None
         )
     if not (label or group or guess or split.columns or _is_from_label_studio(table)):
+        if possible:
+            raise unclear("no column is headed as a label", "label_column", [column.name for column in possible])
         raise UserError(
             f"none of its columns ({listed(names, MOST_COLUMNS_LISTED)}) holds the labels. "
             "Add one called 'label', or choose one with --label-column"
@@ -135,14 +140,11 @@ def _is_export(table: Table, roles: Roles) -> bool:
 
 
 def _model_marks(source: Column | None) -> set[str]:
-    """Among sources such as "flickr", only "model" itself means a guess."""
+    """Among sources such as "flickr", "auto" is just another."""
     keys = {cell: key_of(cell) for cell in set(source.cells)} if source else {}
-    is_about_labels = set(keys.values()) - MODEL_SOURCES <= {""} or not HUMAN_SOURCES.isdisjoint(keys.values())
-    return {
-        cell
-        for cell, key in keys.items()
-        if key == MODEL or (key in MODEL_SOURCES and (is_about_labels or key != "auto"))
-    }
+    others = set(keys.values()) - MODEL_SOURCES - {""}
+    marks = MODEL_SOURCES - {"auto"} if others and others.isdisjoint(HUMAN_SOURCES) else MODEL_SOURCES
+    return {cell for cell, key in keys.items() if key in marks}
 
 
 def _findings(table: Table, roles: Roles, meanings: Meanings) -> Iterator[Finding]:
@@ -164,7 +166,8 @@ def _findings(table: Table, roles: Roles, meanings: Meanings) -> Iterator[Findin
         if at in table.overflowing and (is_label_last or table.overflowing[at] > table.width):
             yield Problem(where, "has more cells than the header; is a comma not in quotes?")
         elif not name.strip():
-            if cell or guess or group.strip() or part:
+            is_units = at == 0 and roles.label is not None and roles.label.values[cell] <= 1
+            if (cell or guess or group.strip() or part) and not is_units:
                 yield Problem(where, "names no image")
         elif is_guess and label and guess and guess not in (label, cell):
             advice = "if that label is yours, set the source to human"
@@ -184,17 +187,25 @@ def _account(roles: Roles) -> Account:
         if titles := [column.title for column in columns if column]:
             uses.append(f"{what} by {' and '.join(titles)}")
     members = roles.label.members if isinstance(roles.label, OneHot) else ()
-    spare = [
-        column
-        for column in roles.possible_labels
-        if column not in (roles.label, *members, *roles.folders.columns) and column.key not in NEVER_LABELS
-        if len(column.values) > 1 and not column.is_distinct
-    ]
+    taken = {roles.label, *members, *roles.folders.columns}
+    spare = [column for column in roles.possible_labels if column not in taken and _might_matter(column)]
     notices = unused([column.name for column in spare])
     if not roles.group and (shared := [each for each in spare if mentions(each.heading, GROUP_WORDS)]):
         notices.append(
             f"To keep images with the same “{shared[0].name}” on one side of a split, call that column group."
         )
+    if (label := roles.label) and label.heading and not is_headed_as_label(label) and _is_many_numbers(label):
+        notices.append(f"{len(label.values):,} different numbers became classes. Check that they are not measurements.")
     if isinstance(roles.label, OneHot) and (unmarked := roles.label.marks.count(0)):
         notices.append(f"No one-hot column is marked in {counted(unmarked, 'row')}, which gives no label.")
     return Account([", ".join(uses) + "."], notices)
+
+
+def _might_matter(column: Column) -> bool:
+    is_constant = len(column.values) < 2 and column.values.total() in (0, len(column.cells))
+    is_unique = column.is_distinct and len(column.values) > FEW_ROWS
+    return not (is_constant or is_unique or column.key in NEVER_LABELS)
+
+
+def _is_many_numbers(column: Column) -> bool:
+    return column.is_numeric and len(column.values) > MANY_ROWS

@@ -16,7 +16,8 @@ SAMPLE_ROWS = 200
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 WHOLE_NUMBER = re.compile(r"([-+]?\d+)(?:\.0+)?")
 UNNAMED = re.compile(r"|unnamed\d+|indexlevel\d+")  # as pandas heads its index
-YES, NO = {"1", "1.0", "1,0", "true", "yes", "x"}, {"0", "0.0", "0,0", "false", "no"}
+YES = re.compile(r"1([.,]0+(e\+0+)?)?|true|yes|x", re.IGNORECASE)
+NO = re.compile(r"0([.,]0+(e\+0+)?)?|false|no", re.IGNORECASE)
 TOTALS = ("total", "totals", "grandtotal", "sum")
 
 
@@ -63,7 +64,7 @@ class Column:
 
     @cached_property
     def is_boolean(self) -> bool:
-        return bool(self.values) and all(value.casefold() in YES or value.casefold() in NO for value in self.values)
+        return bool(self.values) and all(YES.fullmatch(value) or NO.fullmatch(value) for value in self.values)
 
     @cached_property
     def is_distinct(self) -> bool:
@@ -77,7 +78,7 @@ class Column:
 
     @cached_property
     def is_yes(self) -> list[bool]:
-        answers = {cell: cell.strip().casefold() in YES for cell in set(self.cells)}
+        answers = {cell: bool(YES.fullmatch(cell.strip())) for cell in set(self.cells)}
         return [answers[cell] for cell in self.cells]
 
     def mostly(self, holds: Callable[[str], object]) -> bool:
@@ -106,7 +107,8 @@ def table_of(header: Sequence[str], rows: Sequence[Row]) -> Table:
         seen[heading] += 1
         name = f"{heading} ({seen[heading]})" if seen[heading] > 1 else heading
         column_cells = cells[at] if at < len(cells) else [""] * len(rows)
-        columns.append(Column(name if heading else str(at + 1), heading, column_cells))
+        number = f"unnamed {at + 1}" if str(at + 1) in header else str(at + 1)
+        columns.append(Column(name if heading else number, heading, column_cells))
     lengths = {at: max(filled(row.cells), default=0) + 1 for at, row in enumerate(rows) if len(row.cells) > named}
     overflowing = {at: length for at, length in lengths.items() if length > named}
     return Table([row.where for row in rows], columns[:named], overflowing, len(header))
@@ -132,6 +134,8 @@ def find_header(rows: Sequence[Row], images: ImageNames) -> int | None:
     for position, row in enumerate(rows):
         if known_headings(row) == 2:
             return position
+    if _is_numbered_header(rows):
+        return 0
     first_data = next((at for at, row in enumerate(rows) if _is_data(row, images)), None)
     above = [at for at in range(len(rows) if first_data is None else first_data) if _may_be_header(at, rows)]
     nearest_first = above if first_data is None else above[::-1]
@@ -155,25 +159,32 @@ def _is_data(row: Row, images: ImageNames) -> bool:
     return not known_headings(row) and any(cell in images for cell in row.cells)
 
 
+def _is_numbered_header(rows: Sequence[Row]) -> bool:
+    """pandas heads nameless columns 0, 1, 2, and so may one-hot columns be headed."""
+    if len(rows) < 2 or len(cells := rows[0].cells) < 2 or any(map(is_file_name, cells)):
+        return False
+    is_counting = any(tail == [str(number) for number in range(len(tail))] for tail in (cells, cells[1:]))
+    return is_counting and (not cells[0] or any(map(is_file_name, rows[1].cells)))
+
+
 def _may_be_header(position: int, rows: Sequence[Row]) -> bool:
     """A heading does not come again among the values below it."""
     cells = rows[position].cells
     used = filled(cells)
     if used in ([], [0]) or (len(used) == 1 and len(cells) > 2):  # a title; pandas leaves the first of two blank
         return False
-    is_known = known_headings(rows[position])
-    telling = [at for at in used if not (is_known and NUMBER.fullmatch(cells[at].strip()))]
-    if any(NUMBER.fullmatch(cells[at].strip()) for at in used[:1]) or (not is_known and _has_number(cells)):
+    words = [at for at in used if not _is_number(cells[at])]
+    if words != used and not (used[0] in words and known_headings(rows[position])):
         return False
     below = [row.cells for row in rows[position + 1 :] if row.cells != cells]
-    return not any(other[at : at + 1] == [cells[at]] for other in below for at in telling)
+    return not any(other[at : at + 1] == [cells[at]] for other in below for at in words)
 
 
-def _has_number(cells: Sequence[str]) -> bool:
-    return any(NUMBER.fullmatch(cell.strip()) for cell in cells)
+def _is_number(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell.strip()))
 
 
 def _is_total(row: Row, images: ImageNames) -> bool:
-    words = [cell for cell in row.cells if cell.strip() and not _has_number([cell])]
+    words = [cell for cell in row.cells if cell.strip() and not _is_number(cell)]
     is_called_so = len(words) == 1 and key_of(row.cells[filled(row.cells)[0]]) in TOTALS
     return is_called_so and words[0] not in images
