@@ -1,6 +1,6 @@
 """Phrases that the dashboard, the command line and the report share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 NOTHING_TO_SCORE = "There are no test images to score on. A spot-check on the Annotate page provides some."
 
@@ -13,9 +13,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (int(count) != 1)}"
 
 
-def listed(items: Sequence[str], most: int = 4) -> str:
+def listed(names: Iterable[str], most: int = 4) -> str:
     """As a sentence lists them, or the first few and how many more there are."""
-    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most + 1 else list(items)
+    items = list(names)
+    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most + 1 else items
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 

@@ -87,8 +87,8 @@ def test_other_spellings_of_a_path(read, name, row):
 @pytest.mark.parametrize(
     ("line", "reason"),
     [
-        ("a.jpg,x", "a.jpg matches 2 images: day1/a.jpg, day2/a.jpg"),
-        ("/data/upload/2/5be0c7a1-c.jpg,x", "matches 2 images: c.jpg, day2/c.jpg"),
+        ("a.jpg,x", "a.jpg matches 2 images: day1/a.jpg and day2/a.jpg"),
+        ("/data/upload/2/5be0c7a1-c.jpg,x", "matches 2 images: c.jpg and day2/c.jpg"),
         ("day2/b.jpg,x", "matches no image"),
         ("day3/c.jpg,x", "matches no image"),
         ("/srv/photos/day3/c.jpg,x", "matches no image"),
@@ -112,7 +112,7 @@ def test_a_column_of_short_names_keeps_its_letters(read, name, encoding):
 def test_conflicting_rows_give_no_label(read):
     found = read(TABLE + "b.jpg,None\n")
     assert found.labels == {CAFE: "crème"}
-    assert found.problems == [("line 2, line 4", "day1/b.jpg has conflicting labels: NA, None")]
+    assert found.problems == [("line 2 and line 4", "day1/b.jpg has conflicting labels: NA and None")]
 
 
 def test_groups_come_with_or_without_a_label(read):
@@ -133,7 +133,7 @@ def test_a_column_of_predictions_is_not_taken_for_labels(read):
     ("name", "content", "cause"),
     [
         ("a.csv", "", "empty"),
-        ("a.csv", "path,colour,shape\nb.jpg,red,round\n", "colour, shape"),
+        ("a.csv", "path,colour,shape\nb.jpg,red,round\n", "colour and shape"),
         ("a.csv", "path,label,label\nb.jpg,x,y\n", "several columns"),
         ("a.csv", "b.jpg,red,round\n", "no header"),
         ("a.csv", 'path,label\nb.jpg,"x\nc.jpg,y\n', "line 2 is never closed"),
@@ -192,7 +192,7 @@ def test_label_studio_json(read):
         {"id": 4, "data": {"image": "?", "source_path": "day2/a.jpg"}, "completions": [answer("y")]},
         {"id": 5, "data": {"image": "day2/c.jpg"}, "predictions": [9], "drafts": [answer("y")]},
     ]
-    conflict = ("task 3", "day1/a.jpg has conflicting labels: x, y")
+    conflict = ("task 3", "day1/a.jpg has conflicting labels: x and y")
     assert read(json.dumps(tasks), "a.json") == FileLabels({B: "x", 1: "y"}, {}, [conflict], 1)
 
 

@@ -37,7 +37,9 @@ PLAIN = {
     "photos as a class": {"photos": "photos", "paintings": "paintings"},
     "a repository": {"data/moss": "moss", "data/fern": "fern", "docs": ""},
     "labelled and not": {"labeled/moss": "moss", "labeled/fern": "fern", "unlabeled": ""},
-    "splits with suffixes": {"Training_set/a": "a", "Training_set/b": "b", "test set/a": "a:test", "ValData/b": "b:val"},
+    "splits with suffixes": {
+        "Training_set/a": "a", "Training_set/b": "b", "test set/a": "a:test", "ValData/b": "b:val",
+    },
     "splits with years": {"train2017/a": "a", "train2017/b": "b", "val2017/a": "a:val"},
     "doubled splits with a prefix": {
         "seg_train/seg_train/sea": "sea", "seg_train/seg_train/ice": "ice", "seg_test/seg_test/sea": "sea:test",
@@ -59,7 +61,10 @@ PLAIN = {
     "valid is a verdict": {"valid": "valid", "invalid": "invalid"},
     "test is a condition": {"control": "control", "test": "test"},
     "kinds of test": {"covid_test": "covid_test", "eye_test": "eye_test"},
-    "letter case": {"train/Moss": "Moss", "train/Tree fern": "Tree fern", "test/moss": "Moss:test", "test/tree_fern": "Tree fern:test"},
+    "letter case": {
+        "train/Moss": "Moss", "train/Tree fern": "Tree fern",
+        "test/moss": "Moss:test", "test/tree_fern": "Tree fern:test",
+    },
     "an alphabet": {"a": "a", "A": "A"},
     "exported spellings": {"Tit": "Tit", "tit%20": "tit", "a%2Fb": "a/b"},
     "sessions inside classes": {"moss/day1": "moss", "moss/day2": "moss", "fern/2024-05-01": "fern"},

@@ -106,7 +106,7 @@ def test_options_name_columns_as_leniently_as_headings(read):
     assert found.labels == {1: "x", 3: "y"} and set(found.label_columns) == {"label", "Dx Type", "Left"}
     assert read("a.jpg,red,round\n", label_column="3").labels == {0: "round"}
     assert read("path,prediction\na.jpg,x\n", label_column="prediction").labels == {0: "x"}
-    with pytest.raises(MissingColumn, match=r"no column 'dx'\. Its columns are: Left, Right, Dx Type, label"):
+    with pytest.raises(MissingColumn, match=r"no column 'dx'\. Its columns are: Left, Right, Dx Type and label"):
         read(table, label_column="dx")
 
 
@@ -288,7 +288,7 @@ def test_a_folder_column_tells_namesakes_apart(read, heading, folder):
 def test_inexact_names(read, names, paths, rows):
     found = read("path,label\n" + "".join(f"{name},class {at}\n" for at, name in enumerate(names)), photos(*paths))
     assert found.labels == {row: f"class {at}" for at, row in enumerate(rows)}
-    assert ("was taken for" if len(rows) == len(names) else "matches no image") in notices(found) + str(found.problems)
+    assert ("was taken for" if len(rows) == len(names) else "matches no image") in str((found.account, found.problems))
 
 
 @pytest.mark.parametrize(
@@ -355,7 +355,7 @@ def test_label_studio_asks_which_question(read):
         read(content)
     assert raised.value.candidates == ["kind", "quality"]
     assert read(content, label_column="Kind") == FileLabels({0: "x", 1: "y"}, {}, [], 0)
-    with pytest.raises(MissingColumn, match="kind, quality"):
+    with pytest.raises(MissingColumn, match="kind and quality"):
         read(content, label_column="size")
 
 

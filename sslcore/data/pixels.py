@@ -116,7 +116,8 @@ def common_scale(ranges: np.ndarray) -> PixelScale:
 
 def scale_account(scale: PixelScale, count: int, ranges: np.ndarray, names: Sequence[str]) -> Account:
     """Of `count` deep images, of which those with these ranges and names were measured."""
-    summary = f"Pixels of more than 8 bits ({counted(count, 'image')}) share one scale: {scale.low:,g} is black, and {scale.high:,g} is white."
+    ends = f"{scale.low:,g} is black, and {scale.high:,g} is white"
+    summary = f"Pixels of more than 8 bits ({counted(count, 'image')}) share one scale: {ends}."
     lows, highs = ranges.T
     levels = scale.apply(ranges).astype(int)
     is_lost = (levels[:, 1] - levels[:, 0] < 3) & (highs > lows)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sslcore.data.vocabulary import NO_CLASS
 from sslcore.exchange.grid import WHOLE_NUMBER, Column
-from sslcore.exchange.headings import listed
+from sslcore.wording import listed
 
 Labels = tuple[str, ...]
 

@@ -8,9 +8,10 @@ from sslcore.data.access import may_read
 from sslcore.data.account import Account
 from sslcore.data.vocabulary import is_hidden
 from sslcore.errors import UserError
-from sslcore.exchange.headings import listed, mentions
+from sslcore.exchange.headings import mentions
 from sslcore.exchange.names import is_file_name
 from sslcore.exchange.text import lines_of
+from sslcore.wording import listed
 
 LIST_WORDS = {"names", "classes", "classnames", "synsets", "labels", "labelmap", "categories", "class"}
 CLASS_NUMBER = re.compile(r"0|[1-9][0-9]{0,8}")

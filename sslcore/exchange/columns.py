@@ -19,7 +19,6 @@ from sslcore.exchange.headings import (
     NEVER_LABELS,
     REMARK_WORDS,
     key_of,
-    listed,
     mentions,
     position_of,
     unclear,
@@ -38,7 +37,7 @@ from sslcore.exchange.label_column import (
 from sslcore.exchange.names import ImageNames
 from sslcore.exchange.path_column import Folders, choose_path_column, find_folders, joined
 from sslcore.exchange.split_column import Split, find_split
-from sslcore.wording import counted
+from sslcore.wording import counted, listed
 
 MODEL_SOURCES = {MODEL, "auto", *GUESS}
 HUMAN_SOURCES = {HUMAN, "manual", "file", "person", "user", "annotator", "expert"}

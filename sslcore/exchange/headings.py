@@ -2,11 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Sequence
 
 from sslcore.data.vocabulary import words_of
 from sslcore.exchange.entries import MissingColumn, UnclearColumn
+from sslcore.wording import listed
 
 # Headings as `key_of` gives them. Of path columns that agree, the first listed is used.
 PATH = (
@@ -32,7 +32,6 @@ REMARK_WORDS = {*REMARKS, "conf", "probability", "prob", "count", "by", "time", 
 MEASURE_WORDS = {"age", "weight", "mass", "length", "area", "price", "count", "latitude", "longitude", "lat", "lon"}
 PROSE_WORDS = {"caption", "captions", "text", "description", "prompt", "sentence"}
 
-MOST_LISTED = 5
 MOST_COLUMNS_LISTED = 30
 
 
@@ -69,8 +68,3 @@ def unclear(cause: str, option: str, candidates: Sequence[str]) -> UnclearColumn
 def unused(names: Sequence[str]) -> list[str]:
     """A notice of the other things that could have given the classes, if there are any."""
     return [f"Not used: {listed(names)}. To take the classes from one, give --label-column."] if names else []
-
-
-def listed(items: Iterable[str], most: int = MOST_LISTED) -> str:
-    first = list(islice(items, most + 1))
-    return ", ".join(first[:most]) + (", …" if len(first) > most else "")

@@ -18,10 +18,10 @@ from sslcore.exchange.headings import (
     PATH_WORDS,
     PROSE_WORDS,
     REMARK_WORDS,
-    listed,
     mentions,
     unclear,
 )
+from sslcore.wording import listed
 
 ONE_HOT = "one-hot"  # what `label_column` calls the set
 DUMMY = re.compile(rf"(?:{'|'.join(sorted({*LABEL, *LABEL_WORDS}))})[_=:](.+)", re.IGNORECASE)  # of pandas.get_dummies

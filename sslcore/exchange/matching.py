@@ -13,11 +13,10 @@ from sslcore.data.options import INFERRED, ReadOptions
 from sslcore.errors import UserError
 from sslcore.exchange.cells import SEVERAL_LABELS
 from sslcore.exchange.entries import Finding, Problem
-from sslcore.exchange.headings import listed
 from sslcore.exchange.names import ImageNames
 from sslcore.exchange.placing import NO_IMAGE, place
 from sslcore.exchange.readers import read_file
-from sslcore.wording import counted
+from sslcore.wording import counted, listed
 
 MOST_BYTES = 2**30
 FEWEST_TO_JUDGE = 5
@@ -50,7 +49,7 @@ def read_labels(file: Path, data: Dataset, options: ReadOptions = INFERRED) -> F
         error.args = (f"Cannot read {file.name}: {str(error).rstrip('.')}.",)  # keeps its type and its fields
         raise
 
-    placed, problems, notices = place(reading.findings, images, data, file)
+    placed, problems, placing = place(reading.findings, images, data, file)
     given = ((row, entry.where, entry.label) for row, entry in placed if not entry.is_guess)
     labels, label_conflicts = _agreed(given, "labels", data)
     groups, group_conflicts = _agreed([(row, e.where, e.group) for row, e in placed if e.group], "groups", data)
@@ -58,10 +57,11 @@ def read_labels(file: Path, data: Dataset, options: ReadOptions = INFERRED) -> F
     guesses = sum(entry.is_guess and bool(entry.label) for _, entry in placed)
     problems += label_conflicts + group_conflicts + part_conflicts
 
+    notices = []
     if several := sum(SEVERAL_LABELS in problem.reason for problem in problems):
         notices.append(f"Several labels were given in {counted(several, 'row')}, left out as an image has one class.")
     notices += _oddities(labels) if labels else [_why_no_labels(reading.findings, problems, guesses, data)]
-    account = reading.account + Account(notices=notices)
+    account = reading.account + placing + Account(notices=notices)
     return FileLabels(labels, groups, problems, guesses, parts, account, list(reading.label_columns))
 
 

@@ -15,12 +15,12 @@ from sslcore.exchange.headings import (
     NEVER_LABELS,
     PATH,
     PATH_WORDS,
-    listed,
     mentions,
     unclear,
 )
 from sslcore.exchange.label_column import is_headed_as_label
 from sslcore.exchange.names import URL, ImageNames, Match
+from sslcore.wording import listed
 
 ROW_NUMBERS = ("id", "index")
 AS_GOOD = 0.9  # a column with this share of the best one's matches is its equal

@@ -5,11 +5,12 @@ from functools import cache
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
+from sslcore.data.account import Account
 from sslcore.data.dataset import Dataset
 from sslcore.data.vocabulary import PART_WORDS, part_named, words_of
 from sslcore.exchange.entries import Entry, Finding, Problem
-from sslcore.exchange.headings import listed
 from sslcore.exchange.names import ImageNames, Match, split_path
+from sslcore.wording import listed
 
 Matches = dict[tuple[str, ...], Match]  # by an entry's names
 
@@ -19,7 +20,7 @@ NO_IMAGE = "matches no image"
 class Placement(NamedTuple):
     placed: list[tuple[int, Entry]]  # the entries that name exactly one image, each after its row
     problems: list[Problem]
-    notices: list[str]
+    account: Account
 
 
 def place(findings: Sequence[Finding], images: ImageNames, data: Dataset, file: Path) -> Placement:
@@ -39,7 +40,8 @@ def place(findings: Sequence[Finding], images: ImageNames, data: Dataset, file: 
             problems.append(Problem(found.where, f"{name} matches {len(rows)} images: {paths}"))
         else:
             problems.append(Problem(found.where, f"{name} {NO_IMAGE}"))
-    return Placement(placed, problems, [*namesakes.notices, *_inexact_example(placed, matches, images, file)])
+    inexact = _inexact_example(placed, matches, images, file)
+    return Placement(placed, problems, Account(notices=[*namesakes.notices]) + inexact)
 
 
 class Namesakes:
@@ -81,23 +83,24 @@ class Namesakes:
         if part and part not in self.known_parts:
             return part
         if not part:
-            part, cause = "train", "for want of a sign; to choose, add a split column or put test in the file's name"
+            part, cause = (
+                "train",
+                "as the file does not say which. To choose, add a split column or put “test” in its name",
+            )
         self.notices[f"Some names fit images in several splits. They were taken for those in {part}, {cause}."] = None
         return part
 
 
-def _inexact_example(
-    placed: Sequence[tuple[int, Entry]], matches: Matches, images: ImageNames, file: Path
-) -> list[str]:
+def _inexact_example(placed: Sequence[tuple[int, Entry]], matches: Matches, images: ImageNames, file: Path) -> Account:
     inexact = ((entry, images.paths[row]) for row, entry in placed if entry.names[0].strip() != images.paths[row])
     if not (example := max(inexact, key=lambda each: matches[each[0].names].is_moved, default=None)):
-        return []
+        return Account()
     entry, path = example
-    notice = f"Some names are not exact paths: “{entry.names[0].strip()}” was taken for “{path}”."
+    sentence = f"Some names are not exact paths: “{entry.names[0].strip()}” was taken for “{path}”."
     meant, found = _part_of_file(entry.origin or file.name), part_named(path.partition("/")[0])
     if meant and found and meant != found:
-        notice += f" Check this, as the label file's name suggests {meant} images."
-    return [notice]
+        return Account(notices=[f"{sentence} Check this, as the label file's name suggests {meant} images."])
+    return Account(notices=[sentence]) if matches[entry.names].is_moved else Account([sentence])
 
 
 @cache

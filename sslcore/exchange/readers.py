@@ -5,8 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import unquote
 
+from sslcore.data.access import may_read
 from sslcore.data.account import Account
-from sslcore.data.archives import unpack
+from sslcore.data.archives import is_archive, unpack
 from sslcore.data.options import ReadOptions
 from sslcore.data.vocabulary import GUESSES_FOLDER, NO_CLASS, PARTS, is_hidden
 from sslcore.errors import UserError
@@ -26,19 +27,23 @@ def read_file(file: Path, images: ImageNames, options: ReadOptions) -> Reading:
     """A UserError from here is a clause that follows "Cannot read <file>:"."""
     if file.is_dir():
         return _read_folder(file, images, options)
+    if is_archive(file):
+        return _read_archive(file, images, options)
     if file.suffix.lower() in OTHER_SPREADSHEETS:
         raise UserError(f"{file.suffix} files are not supported. Save it as .xlsx or CSV")
     return READERS.get(file.suffix.lower(), tables.read_csv)(file, images, options)
 
 
-def _read_zip(file: Path, images: ImageNames, options: ReadOptions) -> Reading:
+def _read_archive(file: Path, images: ImageNames, options: ReadOptions) -> Reading:
     with scratch_folder() as scratch:
         return _read_folder(unpack(file, scratch), images, options)
 
 
 def _read_folder(folder: Path, images: ImageNames, options: ReadOptions) -> Reading:
     def visible(pattern: str) -> list[Path]:
-        found = (file.relative_to(folder) for file in folder.glob(pattern) if file.is_file())
+        found = (
+            file.relative_to(folder) for file in folder.glob(pattern) if file.is_file() and _stays_within(file, folder)
+        )
         return sorted(file for file in found if not any(map(is_hidden, file.parts)))
 
     files = next(filter(None, map(visible, INDEX_FILES)), None)
@@ -50,6 +55,11 @@ def _read_folder(folder: Path, images: ImageNames, options: ReadOptions) -> Read
         raise UserError("it holds neither a label file nor class folders of images")
     tools.refuse_columns(options)
     return Reading([_filed_under(picture) for picture in pictures], Account(["Classes are the names of its folders."]))
+
+
+def _stays_within(file: Path, folder: Path) -> bool:
+    """A link may lead elsewhere, but not out of the data root."""
+    return file.resolve().is_relative_to(folder.resolve()) or may_read(file)
 
 
 def _one_per_folder(files: list[Path]) -> list[Path]:
@@ -134,5 +144,5 @@ READERS: dict[str, Callable[[Path, ImageNames, ReadOptions], Reading]] = {
     ".ndjson": records.read_json_lines,
     ".json": _read_json,
     ".xml": tools.read_cvat,
-    ".zip": _read_zip,
+    ".zip": _read_archive,
 }

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sslcore.data.vocabulary import part_named, words_of
 from sslcore.exchange.grid import Column
-from sslcore.exchange.headings import LABEL, SPLIT, listed, mentions
-from sslcore.wording import counted
+from sslcore.exchange.headings import LABEL, SPLIT, mentions
+from sslcore.wording import counted, listed
 
 SPLIT_WORDS = {*SPLIT, "set", "dataset", "usage", "phase"}
 

@@ -14,8 +14,9 @@ from sslcore.errors import UserError
 from sslcore.exchange.cells import several_labels
 from sslcore.exchange.entries import HUMAN, Entry, Finding, Problem, Reading
 from sslcore.exchange.escapes import from_cvat_label
-from sslcore.exchange.headings import key_of, listed, position_of, unclear, unused
+from sslcore.exchange.headings import key_of, position_of, unclear, unused
 from sslcore.exchange.names import ImageNames
+from sslcore.wording import listed
 
 Branch = tuple[str, ...]  # a choice, after its ancestors in a taxonomy
 
