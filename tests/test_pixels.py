@@ -37,12 +37,12 @@ def folder(tmp_path):
     return tmp_path / "set"
 
 
-def write_dicom(file, pixels, photometric="MONOCHROME2", **fields):
+def write_dicom(file, pixels, photometric="MONOCHROME2", bits=12, **fields):
     dicom = Dicom()
     dicom.file_meta = FileMetaDataset()
     dicom.file_meta.TransferSyntaxUID, dicom.SOPClassUID = ExplicitVRLittleEndian, CTImageStorage
     dicom.SOPInstanceUID = generate_uid()
-    dicom.set_pixel_data(pixels, photometric, 12 if pixels.itemsize == 2 else 8)
+    dicom.set_pixel_data(pixels, photometric, bits)
     dicom.update(fields)
     dicom.save_as(file, enforce_file_format=True)
 
@@ -107,6 +107,31 @@ def test_small_bright_spots_are_not_taken_for_hot_pixels(folder):
     assert pixels[51, 51, 0] > 230 and np.median(pixels) < 15
 
 
+def test_a_rare_bright_class_sets_the_scale(folder):
+    for number in range(40):
+        values = smooth(number, 95, 105)
+        values[:16] += RAMP[:16] * 3000 * (number < 3)
+        tifffile.imwrite(folder / f"{number:02}.tif", values.astype(np.uint16))
+    assert len(np.unique(shown(folder)[0])) > 40
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.uint16])
+def test_a_fourth_band_is_opacity_only_if_it_looks_like_it(folder, kind):
+    top, colours = np.iinfo(kind).max, np.dstack([RAMP] * 3)
+    for name, last in (("a", RAMP / 2), ("b", RAMP > 0.2)):
+        values = np.rint(np.dstack([colours, last]) * top).astype(kind)
+        tifffile.imwrite(folder / f"{name}.tif", values, photometric="rgb", extrasamples=["unassalpha"])
+    band, cut_out = shown(folder)
+    assert np.abs(band - colours * 255).max() < 1
+    assert np.abs(cut_out - np.where(colours > 0.2, colours * 255, 255)).max() < 1
+
+
+def test_blank_images_are_pointed_out(folder):
+    Image.fromarray((RAMP > 0.5).astype(np.uint8)).save(folder / "a.png")
+    Image.fromarray((RAMP * 255).astype(np.uint8)).save(folder / "b.png")
+    assert sslcore.inspect(folder)["notices"] == ["These images are all white, or all but black: a.png."]
+
+
 @pytest.mark.parametrize("seed", range(25))
 def test_a_scale_holds_all_usual_images_and_wastes_at_most_half_of_itself(seed):
     random = np.random.default_rng(seed)
@@ -146,6 +171,13 @@ def test_dicom_is_read_in_its_own_units(folder):
     write_dicom(
         folder / "1.2.840.7", np.stack([stored * 0, stored, stored * 0]), RescaleSlope=1, RescaleIntercept=-1000
     )
+    assert all(np.abs(pixels[..., 0] - RAMP * 255).max() < 1 for pixels in shown(folder))
+
+
+def test_radiographs_of_different_depths_look_alike(folder):
+    for bits in (10, 12, 15):
+        values = np.rint(RAMP * (2**bits - 1)).astype(np.uint16)
+        write_dicom(folder / f"{bits}.dcm", values, bits=bits, Modality="CR")
     assert all(np.abs(pixels[..., 0] - RAMP * 255).max() < 1 for pixels in shown(folder))
 
 

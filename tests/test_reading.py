@@ -114,6 +114,14 @@ def test_a_metadata_file_labels_its_folder_and_other_tables_are_offered(unsorted
     assert run("inspect", unsorted, "--classes", "none")["classes"] == {}
 
 
+def test_a_table_is_offered_beside_class_folders_unless_it_only_numbers_them(nested):
+    paths = sslcore.open_data(nested, class_level=2).data.paths
+    for name, label in (("numbers", lambda row: row // 3), ("health", lambda row: "ab"[row % 2])):
+        rows = (f"{path},{label(row)}" for row, path in enumerate(paths))
+        (nested / f"{name}.csv").write_text("\n".join(["path,label", *rows]))
+    assert [each.split()[0] for each in sslcore.inspect(nested)["notices"]] == ["health.csv"]
+
+
 def test_captions_in_a_metadata_file_are_not_classes(unsorted):
     write_table(unsorted / "metadata.csv", "file_name,text", lambda n: f"{n}.png,A red square in state {n}")
     assert sslcore.inspect(unsorted)["classes"] == {}

@@ -18,6 +18,7 @@ from sslcore.data.pixels import (
     PixelScale,
     array_bytes,
     as_colours,
+    blank_account,
     common_scale,
     describe_colours,
     scale_account,
@@ -83,6 +84,8 @@ def from_arrays(arrays: Mapping[str, np.ndarray], options: ReadOptions = INFERRE
             scale, pixel_account = _scale_of(values)
             account += pixel_account
         array = array_bytes(values, scale)
+        if not is_deep:
+            account += blank_account(array, [f"row {row}" for row in range(len(array))])
     classes, labels = encode_labels(names, classes and list(dict.fromkeys(classes)))
     digests = row_digests(values if is_deep and not options.literal else array)
     return Dataset(
@@ -155,7 +158,7 @@ def _label_names(labels: np.ndarray | None, count: int, classes: list[str] | Non
         labels = np.where(labels.any(1), labels.argmax(1), -1)
     labels = labels.ravel()
     if len(labels) != count:
-        raise UserError(f"There are {len(labels):,} labels for {count:,} images.")
+        raise UserError(f"There are {len(labels):,} labels for {count:,} images, counted along the first axis.")
     if labels.dtype.kind in "US":
         names = [_text(label) or None for label in labels.tolist()]
         if classes and (unknown := set(names) - {None, *classes}):

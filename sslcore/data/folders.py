@@ -15,7 +15,7 @@ from sslcore.data.images import is_jpeg
 from sslcore.data.listing import VIDEO, Listing, list_folder, suffix_of
 from sslcore.data.masks import find_masks
 from sslcore.data.options import INFERRED, ReadOptions
-from sslcore.data.pixels import UNSET, PixelScale, common_scale, scale_account
+from sslcore.data.pixels import UNSET, PixelScale, blank_account, common_scale, scale_account
 from sslcore.data.scans import Scan, scan_all
 from sslcore.data.splits import roles_of_parts
 from sslcore.data.structure import Structure, find_structure
@@ -99,7 +99,7 @@ def _on_one_scale(scans: dict[str, Scan]) -> tuple[PixelScale, np.ndarray, Accou
     account = Account(notices=[f"In {counted(count, 'image')}, {note}." for note, count in notes.most_common(5)])
     deep = {path: (scan.low, scan.high) for path, scan in scans.items() if scan.is_deep}
     if not deep:
-        return UNSET, looks, account
+        return UNSET, looks, account + blank_account(looks, list(scans))
     is_deep, ranges, looks = np.array([record.is_deep for record in records]), np.array([*deep.values()]), looks.copy()
     scale, (lows, highs) = common_scale(ranges), ranges.astype(np.float32).T[..., None]
     looks[is_deep] = scale.apply(lows + looks[is_deep] * ((highs - lows) / 255))
@@ -115,7 +115,10 @@ def _tables(others: list[str]) -> list[str]:
 def _skipped_files(skipped: list[Skipped], images: dict[str, str]) -> Account:
     notices = []
     if masks := [each.path for each in skipped if each.reason == MASK]:
-        notices.append(f"Segmentation masks are left out: {counted(len(masks), 'file')}, such as {masks[0]}.")
+        notices.append(
+            f"Segmentation masks are left out: {counted(len(masks), 'file')}, such as {masks[0]}. "
+            "The literal reading keeps them."
+        )
     if videos := [each.path for each in skipped if each.reason == VIDEO]:
         notices.append(f"Videos are not read: {counted(len(videos), 'file')}, such as {videos[0]}.")
     if rest := [each for each in skipped if each.reason not in (MASK, VIDEO)]:

@@ -126,7 +126,7 @@ def _needs_tifffile(image: Any) -> bool:
     tags, photometric = image.tag_v2, image.tag_v2.get(PHOTOMETRIC_INTERPRETATION, 1)
     if photometric not in (0, 1, 2):  # neither grey nor RGB
         return False
-    if tags.get(SAMPLESPERPIXEL, 1) > len(image.mode.rstrip("X").partition(";")[0]):
+    if tags.get(SAMPLESPERPIXEL, 1) > len(image.mode.rstrip("X").partition(";")[0]) or image.mode in ("RGBA", "LA"):
         return True
     if max(tags.get(BITSPERSAMPLE, (1,))) <= 8:
         return image.mode == "L" and image.is_animated

@@ -9,9 +9,10 @@ import numpy as np
 from PIL import Image
 
 from sslcore.data.images import UnreadableImage, load
+from sslcore.data.vocabulary import words_of
 
 MASK_WORD = re.compile(
-    r"(?<![a-z])(masks?|seg|segs|segmentations?|gt|ground.?truth|labels?|annotations?|trimaps?)(?![a-z])|segmentation"
+    r"(?<![a-z])(masks?|seg|segs|segmentations?|gt|ground.?truth|labels?|annotations?|trimaps?|manual)(?![a-z])|segmentation"
 )
 SAMPLE, MOST_TONES, SIDE = 8, 48, 128
 
@@ -35,7 +36,9 @@ def _suspects(paths: Sequence[str]) -> list[list[str]]:
         stem, _, ending = path.rpartition(".")
         folder, _, name = stem.rpartition("/")
         if folder not in folder_words:
-            folder_words[folder] = "/".join(part for part in folder.split("/") if MASK_WORD.search(part.lower()))
+            folder_words[folder] = "/".join(
+                part for part in folder.split("/") if MASK_WORD.search(" ".join(words_of(part)))
+            )
         original, _, addition = stem.rpartition("_")
         if word := MASK_WORD.search(name.lower()):
             groups[word[0], ending].append(path)

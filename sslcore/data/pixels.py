@@ -13,6 +13,8 @@ FULL_SCALES = (1, 255, 4095, 65535)  # cameras and microscopes put 12-bit data i
 NO_DATA = (-9999, -32768, -32767, 65535)  # the last is also a saturated sensor
 LARGEST = 1e30  # beyond this, a value is float32's limit standing for "no data"
 FAR = 8  # spans beyond the usual values, past which an image has no say in the scale
+FEWEST_OF_A_KIND = 3
+FEW_LEVELS = 16  # of 255
 
 
 class PixelScale(NamedTuple):
@@ -102,8 +104,10 @@ def common_scale(ranges: np.ndarray) -> PixelScale:
         return PixelScale(0, FULL_SCALES[-1])
     usual_low, usual_high = np.quantile(lows, 0.25, method="nearest"), np.quantile(highs, 0.75, method="nearest")
     reach = FAR * (usual_high - usual_low) or math.inf
-    low = np.quantile(lows[lows >= usual_low - reach], 0.005, method="lower")
-    high = np.quantile(highs[highs <= usual_high + reach], 0.995, method="higher")
+    is_far = (lows < usual_low - reach) | (highs > usual_high + reach)
+    if is_far.sum() < max(FEWEST_OF_A_KIND, len(lows) / 100):  # more may be the rare class that is sought
+        lows, highs = lows[~is_far], highs[~is_far]
+    low, high = np.quantile(lows, 0.005, method="lower"), np.quantile(highs, 0.995, method="higher")
     for full in FULL_SCALES:
         if low >= -0.05 * full and high <= 1.05 * full and (high - low >= full / 2 or low == high):
             return PixelScale(0, full)
@@ -120,15 +124,21 @@ def scale_account(scale: PixelScale, count: int, ranges: np.ndarray, names: Sequ
     summary = f"Pixels of more than 8 bits ({counted(count, 'image')}) share one scale: {ends}."
     lows, highs = ranges.T
     levels = scale.apply(ranges).astype(int)
-    is_lost = (levels[:, 1] - levels[:, 0] < 3) & (highs > lows)
+    is_lost = (levels[:, 1] - levels[:, 0] <= FEW_LEVELS) & (highs > lows)
     is_lost |= highs - lows > FAR * (scale.high - scale.low)
     if not is_lost.any():
         return Account([summary])
-    lost = [names[row] for row in np.flatnonzero(is_lost).tolist()]
-    return Account(
-        [summary],
-        [f"These images have values far from the others', and look flat on the shared scale: {listed(lost)}."],
-    )
+    lost = listed([names[row] for row in np.flatnonzero(is_lost).tolist()], 3)
+    way_out = "If they are in another unit, open them apart. The literal reading scales each image file by itself."
+    return Account([summary], [f"These images show little contrast on the shared scale: {lost}. {way_out}"])
+
+
+def blank_account(images: np.ndarray, names: Sequence[str]) -> Account:
+    """Of 8-bit images, or their thumbnails."""
+    pixels = images.reshape(len(images), -1)
+    is_blank = (pixels.max(1) <= FEW_LEVELS) | (pixels.min(1) == 255)
+    blank = [names[row] for row in np.flatnonzero(is_blank).tolist()]
+    return Account(notices=[f"These images are all white, or all but black: {listed(blank, 3)}."] if blank else [])
 
 
 def _extremes(values: np.ndarray) -> tuple[float, float]:

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sslcore.data.pixels import as_colours, describe_colours
+from sslcore.data.pixels import FULL_SCALES, as_colours, describe_colours
 from sslcore.errors import UserError
 
 MOST_PIXELS = 178_000_000  # Pillow's limit
 TOO_LARGE = "more than 178 million pixels"
 NEEDS_DICOM = "DICOM needs an extra: pip install 'sslcore[dicom]'"
 ORIENTATION, GDAL_NO_DATA = 274, 42113  # TIFF tags
+RADIOGRAPHS = ("CR", "DX", "MG", "XA", "RF")  # which have no unit but their detector's range
 HEADER_BYTES = 132
 FIRST_PAGE = "only the first page or frame is used"
 
@@ -71,7 +72,10 @@ def read_tiff(file: Path) -> Raster:
     values = np.moveaxis(values, axes.index(band), -1) if band else values[..., None]
 
     if band == "S" and page.extrasamples[-1:] in ((1,), (2,)) and values.shape[-1] in (2, 4):
-        values, opacity = values[..., :-1], _opacity(values[..., -1])
+        # Writers call any fourth band alpha. Real opacity is all or nothing nearly everywhere, and opaque somewhere.
+        alpha = values[..., -1]
+        if alpha.max() in FULL_SCALES and ((alpha == 0) | (alpha == alpha.max())).mean() > 0.8:
+            values, opacity = values[..., :-1], _opacity(alpha)
     bands, is_colour = values.shape[-1], band == "S" and page.photometric == PHOTOMETRIC.RGB
     if is_colour and bands > 3:
         notes.append(f"only the red, green and blue of {bands} bands are used")
@@ -99,8 +103,12 @@ def read_dicom(file: Path) -> Raster:
         is_padding = values == header.get("PixelPaddingValue")
         if header.PhotometricInterpretation == "MONOCHROME1":
             values = _inverted(values, header.BitsStored)
-        if values.dtype != np.uint8:  # in the modality's own unit, which makes scanners comparable
-            values = np.where(is_padding, np.nan, pixels.apply_modality_lut(values, header))
+        if values.dtype != np.uint8:  # in a unit that makes machines comparable
+            if header.get("Modality") in RADIOGRAPHS:
+                values = values * (4095 / (2**header.BitsStored - 1))
+            else:
+                values = pixels.apply_modality_lut(values, header)
+            values = np.where(is_padding, np.nan, values)
     return Raster(np.atleast_3d(values), note)
 
 

@@ -5,19 +5,20 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from sslcore.data.account import Account, Alternative
 from sslcore.data.options import FILE_NAME, ReadOptions
 from sslcore.data.tree import Place, class_key, places_of
-from sslcore.data.vocabulary import FILLERS, NO_CLASS, PART_WORDS, PARTS, words_of
+from sslcore.data.vocabulary import FILLERS, NO_CLASS, PART_WORDS, PARTS, part_named, words_of
 from sslcore.errors import UserError
 from sslcore.wording import counted, listed, quoted
 
 Names = list[str | None]
 
-DATE = re.compile(r"(19|20)\d\d([-_. ]?[01]\d([-_. ]?[0-3]\d.*)?)?")
+DATE = re.compile(r"(Photos from )?(19|20)\d\d([-_. ]?[01]\d(_+\w?|[-_. ]?[0-3]\d.*)?)?")
 WEEKDAYS = {"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
 OCCASIONS = {
     "batch", "cam", "camera", "card", "chunk", "day", "fold", "folder", "part", "patient", "plate", "roll", "run",
@@ -28,6 +29,7 @@ FILE_PREFIXES = {
     "untitled", "sample", "tile", "patch", "id", *FILLERS, *OCCASIONS,
 }  # fmt: skip
 NAME_AND_NUMBER = re.compile(r"[\d\W_]*([^\W\d_](?:\D*[^\W\d_])?)[\d\W_]*")
+NOT_CLASSES = {"images", "imgs", "data", "all"}
 MOST_LEVELS = 4
 ORDINALS = ("First", "Second", "Third", "Fourth")
 PART_TITLES = {"train": "training", "val": "validation", "test": "testing"}
@@ -97,7 +99,9 @@ def _levels(places: list[Place]) -> dict[int, dict[tuple[str, ...], str]]:
     for level in range(1, MOST_LEVELS + 1):
         groups = {chain[:level] for chain in counts}
         reaching = sum(count for chain, count in counts.items() if len(chain) >= level)
-        if len(groups) > groups_above and reaching >= counts.total() / 2:
+        names = {group[-1] for group in groups if len(group) == level}
+        divides = len(names) > 1 and (len(groups) > groups_above or len(names) < len(groups) / 2)
+        if (divides or (level == 1 and names)) and reaching >= counts.total() / 2:
             levels[level] = {group: group[-1] for group in sorted(groups) if len(group) == level}
         groups_above = len(groups)
     return levels
@@ -185,8 +189,8 @@ def _are_occasions(names: set[str]) -> bool:
 
     def is_occasion(name: str) -> bool:
         words = words_of(name)
-        is_numbered = len(words) > 1 and words[0] in OCCASIONS and (words[1].isdigit() or len(words[1]) == 1)
-        return is_numbered or name.casefold() in WEEKDAYS or bool(DATE.fullmatch(name))
+        is_numbered = any(word in OCCASIONS and (then.isdigit() or len(then) == 1) for word, then in pairwise(words))
+        return is_numbered or name.casefold() in (*WEEKDAYS, "new folder") or bool(DATE.fullmatch(name))
 
     return all(map(is_occasion, names))
 
@@ -210,10 +214,17 @@ def _describe_classes(
             if name and chain:
                 spellings.setdefault(name, set()).add(chain[:level][-1])
     merged = [" = ".join(sorted(each)) for _, each in sorted(spellings.items()) if len(each) > 1]
-    notices = [f"Folders that differ only in letter case or spacing are one class: {listed(merged)}."]
+    notices = []
+    if merged:
+        notices.append(
+            f"Folders that differ only in letter case or spacing are one class: {listed(merged)}. "
+            "The literal reading keeps them apart."
+        )
+    if odd := sorted(name for name in spellings if part_named(name) == "test" or name.casefold() in NOT_CLASSES):
+        notices.append(f"{quoted(odd)} is taken for a class. If its images have none, call that folder “unlabeled”.")
     loose = [path for path, name in zip(paths, names, strict=True) if not name]
     no_class = [f"That leaves {counted(len(loose), 'image')} with no class, such as {loose[0]}."] if loose else []
-    return [summary, *no_class], notices if merged else []
+    return [summary, *no_class], notices
 
 
 def _describe_layout(places: dict[str, Place], parts: list[str]) -> Account:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sslcore.data.names import folded
-from sslcore.data.vocabulary import FILLERS, NO_CLASS, PART_WORDS, part_named, words_of
+from sslcore.data.vocabulary import FILLERS, PART_WORDS, is_unsorted, part_named, telling_words, without_part, words_of
 
 CAMERA_FOLDER = re.compile(r"[^/]*/DCIM|DCIM/\d{3}\w{5}|[^/]*/[1-9]\d\d[A-Z]{2}[A-Z0-9_]{3}")  # such as 100CANON
 DUMMIES = {"unknown", "dummy", "none"}  # which some loaders need around unlabelled images
@@ -43,7 +43,7 @@ class Folder:
         name = child.name.strip().casefold()
         if name in ABOUT_THE_DATA and not child.children:
             return any(each.children for each in self.children.values())
-        return name in NO_CLASS
+        return is_unsorted(child.name)
 
     def descendants(self) -> Iterator["Folder"]:
         yield self
@@ -74,7 +74,8 @@ def places_of(folders: Iterable[str]) -> dict[str, Place]:
         for child in folder.children[split].telling
         if child.has_images and not part_named(child.name)
     )
-    contrasted |= {name for name, count in lone.items() if count > 1 and name not in DUMMIES}
+    has_only_lone = lone.total() > 1 and not contrasted  # such as good parts to train on, and faulty ones to test
+    contrasted |= {name for name, count in lone.items() if (count > 1 or has_only_lone) and name not in DUMMIES}
     places = dict(_visit(root, "", Place(), contrasted))
     trained = {class_key(place.levels[0]) for place in places.values() if place.part and place.levels}
     return {path: _within(place, trained) if place.beside_training else place for path, place in places.items()}
@@ -90,19 +91,39 @@ def _visit(folder: Folder, path: str, place: Place, contrasted: set[str]) -> Ite
         yield path, place
     splits = _splits_in(folder, place.part)
     rivals = {child.name for child in _rivals(folder, splits)}
+    repeat_their_split = place.part and len(rivals) > 1 and all(_parts_in(name) == {place.part} for name in rivals)
     for name, child in folder.children.items():
         inner = place._replace(beside_training=True) if "train" in splits.values() and not place.levels else place
         if name in splits:
-            inner = place._replace(part=splits[name], part_folder=name)
+            own = (without_part(name),) if _hold_classes(splits) else ()
+            inner = place._replace(part=splits[name], part_folder=name, levels=place.levels + own)
         elif place.is_closed or folder.sets_aside(child):
             inner = inner._replace(is_closed=True)
         elif CAMERA_FOLDER.fullmatch(f"{folder.name}/{name}"):
             inner = inner._replace(passed=(*place.passed, name), on_card=bool(place.levels))
-        elif name not in rivals or (len(rivals) == 1 and _only_wraps(folder, child, place, contrasted)):
+        elif (
+            name not in rivals
+            or _repeats(child, rivals)
+            or (len(rivals) == 1 and _only_wraps(folder, child, place, contrasted))
+        ):
             inner = inner._replace(passed=(*place.passed, name))
         else:
-            inner = inner._replace(levels=(*place.levels, name))
+            inner = inner._replace(levels=(*place.levels, without_part(name) if repeat_their_split else name))
         yield from _visit(child, f"{path}/{name}" if path else name, inner, contrasted)
+
+
+def _hold_classes(splits: dict[str, str]) -> bool:
+    """As "train_cat" and "train_dog" do, beside "test_cat" and "test_dog"."""
+    return len({tuple(telling_words(without_part(name))) for name in splits if not part_named(name)}) > 1
+
+
+def _parts_in(name: str) -> set[str]:
+    return {PART_WORDS[word] for word in words_of(name) if word in PART_WORDS} if without_part(name) else set()
+
+
+def _repeats(folder: Folder, rivals: set[str]) -> bool:
+    """Whether it holds the folders beside it once more, as some downloads do."""
+    return len(rivals) > 2 and {child.name for child in folder.telling} == rivals - {folder.name}
 
 
 def _rivals(folder: Folder, splits: dict[str, str]) -> list[Folder]:
@@ -130,10 +151,10 @@ def _splits_in(folder: Folder, outer_part: str | None) -> dict[str, str]:
     if outer_part:
         is_split = not others and (parts == {outer_part} or (outer_part == "train" and len(parts) > 1))
     elif len(parts) > 1:
-        is_split = bool(inside) or len(others) <= len(splits)
+        is_split = bool(inside) or len(others) < 2
     elif len(splits) > 1:  # test1 and test2, with nothing to train on
         is_split = False
-    elif not others:
+    elif not others or (parts == {"test"} and any(word in FILLERS for word in words_of(*splits))):
         is_split = True
     else:
         elsewhere = {each.name for other in others for each in (other, *other.telling)}
@@ -147,7 +168,7 @@ def _named_like_splits(names: list[str]) -> dict[str, str]:
     splits = {name: part for name in names if (part := part_named(name))}
     families: dict[tuple[str, ...], dict[str, str]] = {}
     for name in names:
-        words = [word for word in words_of(name) if word not in FILLERS and not word.isdigit()]
+        words = telling_words(name)
         if len(found := [word for word in words if word in PART_WORDS]) == 1:
             rest = tuple(word for word in words if word not in found)
             families.setdefault(rest, {})[name] = PART_WORDS[found[0]]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from urllib.parse import unquote
 
 from sslcore.data.tree import class_key
-from sslcore.data.vocabulary import NO_CLASS, PARTS, is_hidden
+from sslcore.data.vocabulary import NO_CLASS, PARTS, is_hidden, is_unsorted
 
 # CVAT forgets a tag's `source`, so only the name of its label can keep a guess marked.
 GUESS_SUFFIX = " (model guess)"
@@ -53,7 +53,7 @@ def to_folder_names(classes: Iterable[str]) -> dict[str, str]:
         folder = _percent_encode(name, f"{NOT_IN_FOLDER_NAME}|{LOOKS_ESCAPED}")
         if WINDOWS_DEVICE.match(folder):
             folder = _percent_encode(folder, "^.")
-        while key(folder) in taken or is_hidden(folder):
+        while key(folder) in taken or is_hidden(folder) or is_unsorted(folder):
             folder += "%20"  # a trailing space, which class names lose when read
         taken.add(key(folder))
         folders[name] = folder

@@ -2,12 +2,14 @@
 
 import shlex
 from dataclasses import replace
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
 
 from sslcore.data.account import Account, Alternative
 from sslcore.data.dataset import UNLABELLED, Dataset, Role
+from sslcore.data.vocabulary import part_named
 from sslcore.errors import UserError
 from sslcore.wording import counted, listed, quoted
 from sslcore.workspace.annotations import Annotations
@@ -72,17 +74,22 @@ def question_of(project: Project) -> Question | None:
 
 
 def unused_tables(project: Project) -> dict[str, int]:
-    """The tables among the images that have labels for unlabelled ones, each with the number of those."""
-    now = project.annotations()
-    is_open = (now.data.labels == UNLABELLED) & ~now.excluded
-    if project.label_file or not is_open.any():
+    """The tables among the images that say something new, each with the number of images that it would label."""
+    if project.label_file or not project.raw.tables:
         return {}
-    counts = {table: int(is_open[rows].sum()) for table, rows in tables_with_labels(project.raw).items()}
+    now = project.annotations()
+    names, given, counts = now.data.label_names(), set(now.labelled_in_order), {}
+    for table, labels in tables_with_labels(project.raw).items():
+        rows = [row for row in labels if row not in given and not now.excluded[row]]
+        pairs = {(names[row], labels[row]) for row in rows if names[row]}
+        # A table that only numbers the class folders adds nothing to them.
+        renames_classes = len(pairs) == len({old for old, _ in pairs}) == len({new for _, new in pairs})
+        counts[table] = sum(names[row] is None or not renames_classes for row in rows)
     return {table: count for table, count in counts.items() if count}
 
 
 def describe_table(table: str, count: int) -> str:
-    return f"{table} seems to hold labels for {counted(count, 'unlabelled image')}, and is not in use."
+    return f"{table} seems to hold labels for {counted(count, 'image')}, and is not in use."
 
 
 def better_reading(project: Project) -> Offer | None:
@@ -111,10 +118,12 @@ def notices_with_flags(project: Project) -> list[str]:
 
 
 def _test_account(now: Annotations) -> Account:
-    data, summary = now.data, []
+    data, summary, notices = now.data, [], []
     scored = data.test[~now.spot_checked[data.test]]
     parts = {data.parts[row] for row in scored} if data.parts else {"train"}
     if len(scored) and parts == {"train"}:
+        if lists := [table for table in data.tables if part_named(PurePosixPath(table).stem) == "test"]:
+            notices.append(f"{lists[0]} may list a test set, and is not used. Import a table with a split column.")
         summary.append(f"A fifth of the labels that came with it is kept for testing: {counted(len(scored), 'image')}.")
     elif len(scored) and "test" not in parts:
         summary.append(f"The validation part is scored, as no test part has labels: {counted(len(scored), 'image')}.")
@@ -122,7 +131,7 @@ def _test_account(now: Annotations) -> Account:
         summary.append("The test part is scored, and the validation part is trained on.")
     if idle := int(((data.roles == Role.TEST) & (data.labels == UNLABELLED)).sum()):
         summary.append(f"Held out with no label, and so neither trained on nor scored: {counted(idle, 'image')}.")
-    return Account(summary)
+    return Account(summary, notices)
 
 
 def _class_account(data: Dataset) -> Account:
@@ -140,7 +149,10 @@ def _class_account(data: Dataset) -> Account:
     if np.count_nonzero(present) > 10 and np.median(present[present > 0]) == 1:
         notices.append(f"Most of the {len(data.classes):,} classes have one image. They may be names, not classes.")
     if trained.any() and (unseen := (scored > 0) & (trained == 0)).any():
-        notices.append(f"These classes are in the test set only, so no model can get them right: {names(unseen)}.")
+        notices.append(
+            f"These classes are in the test set only, so no model can get them right: {names(unseen)}. "
+            "If one is another spelling, merge the two under Classes on the Annotate page."
+        )
     elif np.count_nonzero(scored) == 1 < np.count_nonzero(trained):
         notices.append(f"Every test image is of the class {names(scored)}.")
     return Account(notices=notices)

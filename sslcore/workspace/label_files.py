@@ -50,15 +50,15 @@ def read_metadata(data: Dataset, options: ReadOptions) -> FileLabels | None:
 
 
 @lru_cache(maxsize=8)
-def tables_with_labels(data: Dataset) -> dict[str, list[int]]:
-    """The tables among the images that could label some of them, each with those rows."""
+def tables_with_labels(data: Dataset) -> dict[str, dict[int, str]]:
+    """The tables among the images that could label some of them, each with its labels."""
     found = {}
     for table in data.tables:
         assert data.root is not None
         with suppress(UserError, OSError):
             if (file := data.root / table).stat().st_size <= MOST_BYTES_UNASKED:
-                found[table] = list(_likeliest_labels(file, data, ReadOptions()))
-    return {table: rows for table, rows in found.items() if rows}
+                found[table] = _likeliest_labels(file, data, ReadOptions())
+    return {table: labels for table, labels in found.items() if labels}
 
 
 def _likeliest_labels(file: Path, data: Dataset, options: ReadOptions) -> dict[int, str]:
