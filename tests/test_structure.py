@@ -65,6 +65,7 @@ PLAIN = {
     "labelled images and the rest": {"labeled_images/a": "a", "labeled_images/b": "b", "unlabeled_images": ""},
     "one class to train on and another to test": {"train/good": "good", "test/bent": "bent:test"},
     "a download that holds itself again": {"a": "a", "b": "b", "cells/a": "a", "cells/b": "b"},
+    "also inside its wrapper": {"x/a": "a", "x/b": "b", "x/x/a": "a", "x/x/b": "b"},
     "thumbnails inside classes": {"a": "a", "a/thumbs": "a", "b": "b", "b/thumbs": "b"},
     "words as classes": {"bus": "bus", "car": "car", "train": "train", "test": "test"},
     "a train is a vehicle": {"bus": "bus", "car": "car", "train": "train"},
