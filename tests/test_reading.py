@@ -103,8 +103,43 @@ def test_a_split_column_keeps_its_test_rows_out_of_the_pool(unsorted, tmp_path, 
         assert len(project.data.pool) == 12
 
 
+def test_imported_test_labels_free_the_validation_part_for_training(tmp_path):
+    for number, part in enumerate(["train", "valid", "test"]):
+        write_images(tmp_path / "set" / part, tinted(4, 0, seed=number))
+    parts = ["train", "valid", "test"]
+    table = write_table(tmp_path / "all.csv", "path,label", lambda n: f"{parts[n // 4]}/{n % 4}.png,{'ab'[n % 2]}")
+    (project := sslcore.open_data(tmp_path / "set")).import_labels(table)
+    assert (len(project.data.pool), len(project.data.test)) == (8, 4)
+    assert any("imported from all.csv" in sentence for sentence in sslcore.inspect(project)["summary"])
+
+
+def test_importing_another_column_leaves_no_empty_classes(unsorted, tmp_path):
+    table = write_table(tmp_path / "sheet.csv", "path,who,dx", lambda n: f"{n}.png,{'xy'[n % 2]},{2 - n % 3}")
+    project = sslcore.open_data(unsorted)
+    for column in ("who", "dx"):
+        project.import_labels(table, label_column=column)
+    assert project.data.classes == ["0", "1", "2"]
+    project.undo()
+    assert project.data.class_counts() == {"x": 6, "y": 6}
+
+
+def test_numbers_that_are_off_by_one_are_pointed_out(unsorted, tmp_path):
+    table = write_table(tmp_path / "sheet.csv", "id,label", lambda n: f"{n + 1},{'ab'[n % 2]}")
+    assert "moved by -1" in run("inspect", unsorted, "--label-file", table)["notices"][0]
+
+
+def test_a_reading_that_finds_no_image_is_not_stored(unsorted):
+    for file in list(unsorted.iterdir()):
+        file.rename(file.with_suffix(""))
+    with pytest.raises(sslcore.UserError, match="stays as it is"):
+        sslcore.open_data(unsorted).choose_literal(True)
+    assert "no readable images" in run("inspect", unsorted, "--literal", fails=True)
+    assert run("inspect", unsorted)["images"] == 12
+
+
 def test_a_metadata_file_labels_its_folder_and_other_tables_are_offered(unsorted):
     table = write_table(unsorted / "answers.csv", "file_name,label", lambda n: f"{n}.png,{'ab'[n % 2]}")
+    shutil.copy(table, unsorted / "sample_submission.csv")
     (unsorted / "readme.txt").write_text("Twelve pictures.")
     report = sslcore.inspect(unsorted)
     assert report["classes"] == {} and [each.split()[0] for each in report["notices"]] == ["answers.csv"]

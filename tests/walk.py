@@ -573,7 +573,7 @@ class Walk:
             self.page.wait_for_timeout(600)
         was_literal = self.project.entry.choices().options.literal
         self.page.get_by_text("Read it literally", exact=True).click()
-        told = "read from its whole" if was_literal else "read literally"
+        told = "no longer read literally" if was_literal else "now read literally"
         expect(self.page.get_by_test_id("stToast").filter(has_text=told).first).to_be_visible()
         self.model.change()
 

@@ -65,7 +65,7 @@ def places_of(folders: Iterable[str]) -> dict[str, Place]:
         for folder in root.descendants()
         if len(rivals := _rivals(folder, _splits_in(folder, None))) > 1
         for child in rivals
-        if class_key(child.name) != class_key(folder.name)
+        if not _repeats(child, {each.name for each in rivals})
     }
     # So does one that holds the images of several splits.
     lone = Counter(

@@ -76,7 +76,8 @@ def possible_labels(columns: Sequence[Column]) -> list[Column]:
         is_likely = is_headed_as_label(column) or (isinstance(column, OneHot) and column.is_convincing)
         is_id = mentions(column.heading, PATH_WORDS)
         is_reserved = column.key in NEVER_LABELS
-        return not is_likely, is_reserved, len(column.values) < 2, bool(_not_classes(column)), is_id, column.is_numeric
+        is_unfit = (len(column.values) < 2, bool(_not_classes(column)), len(column.values) > column.values.total() / 3)
+        return not is_likely, is_reserved, *is_unfit, is_id, column.is_numeric
 
     def is_possible(column: Column) -> bool:
         is_never = column.key in NEVER_LABELS and (column.is_distinct or column.is_numeric)

@@ -41,7 +41,7 @@ def place(findings: Sequence[Finding], images: ImageNames, data: Dataset, file: 
         else:
             problems.append(Problem(found.where, f"{name} {NO_IMAGE}"))
     inexact = _inexact_example(placed, matches, images, file)
-    return Placement(placed, problems, Account(notices=[*namesakes.notices]) + inexact)
+    return Placement(placed, problems, Account(notices=[*namesakes.notices, *_off_by_one(matches, images)]) + inexact)
 
 
 class Namesakes:
@@ -89,6 +89,20 @@ class Namesakes:
             )
         self.notices[f"Some names fit images in several splits. They were taken for those in {part}, {cause}."] = None
         return part
+
+
+def _off_by_one(matches: Matches, images: ImageNames) -> list[str]:
+    """Numbers that run from 1 for images that run from 0, or the reverse, match all but one, and all wrongly."""
+    unmatched = [names[0].strip() for names, match in matches.items() if not match.rows]
+    if len(unmatched) != 1 or len(matches) < 3 or not all(names[0].strip().isdecimal() for names in matches):
+        return []
+    numbers = {int(names[0]) for names in matches}
+    for step in (-1, 1):
+        if int(unmatched[0]) - step not in numbers and all(str(number + step) in images for number in numbers):
+            return [
+                f"Every label may be on the wrong image: the numbers would all match if they were moved by {step:+}."
+            ]
+    return []
 
 
 def _inexact_example(placed: Sequence[tuple[int, Entry]], matches: Matches, images: ImageNames, file: Path) -> Account:

@@ -120,6 +120,10 @@ def _ask_for_column(
 ) -> None:
     option = unclear.option
     st.markdown(f"**Which column {'names the images' if option == 'path_column' else 'holds the labels'}?**")
+    if len(unclear.candidates) > 1:  # before the previews, which can fill the screen
+        _column_menu(
+            "Choose by name, or from the previews below", unclear.candidates, identity, partial(choose, option)
+        )
     for number, name in enumerate(unclear.candidates[:MOST_PREVIEWED]):
         labels: dict[int, str] = {}
         with suppress(UserError):  # another question may follow this one
@@ -130,8 +134,6 @@ def _ask_for_column(
             reading_card(project.raw, name, names, f"Use {name}", answer, key)
         else:
             st.button(plain(f"Use {name}"), key=key, on_click=answer, width="stretch")
-    if others := unclear.candidates[MOST_PREVIEWED:]:
-        _column_menu("Or another column", others, identity, partial(choose, option))
 
 
 def _column_menu(label: str, names: list[str], identity: str, choose: Callable[[str | None], None]) -> None:
@@ -143,7 +145,8 @@ def _preview(project: Project, planned: LabelImport) -> None:
     if summary := planned.file.account.summary:
         st.caption(plain(" ".join(summary)))
     for notice in planned.file.account.notices:
-        st.warning(plain(notice), icon=":material/warning:")
+        if "--label-column" not in notice:  # the menu below offers those columns
+            st.warning(plain(notice), icon=":material/warning:")
     if planned.added and not planned.replaced:
         rows = list(planned.added)[:: max(len(planned.added) // MOST_PICTURED, 1)][:MOST_PICTURED]
         gallery(library().album(project.raw), (Tile(row, planned.added[row]) for row in rows), "changes")

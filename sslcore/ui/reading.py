@@ -10,6 +10,7 @@ from sslcore.data.account import Alternative
 from sslcore.ui.notices import action, ask, close_dialog, notify
 from sslcore.ui.previews import reading_card
 from sslcore.ui.text import plain
+from sslcore.wording import counted
 from sslcore.workspace.account import Question, question_of
 from sslcore.workspace.project import Project
 
@@ -39,7 +40,12 @@ def alternative_cards(project: Project, ways: Sequence[Alternative], in_use: Alt
             notify(outcome)
 
     no_classes = Alternative("No classes yet", {}, [None] * len(project.raw))
-    cards = [*ways, no_classes]
+    cards, now = [*ways, no_classes], project.annotations()
+    given = {row: now.data.classes[now.data.labels[row]] for row in now.labelled_in_order}
+    if given:
+        st.caption(
+            f"Each preview includes the {counted(len(given), 'label')} given here, which stay whatever you choose."
+        )
     for start in range(0, len(cards), CARDS_IN_A_ROW):
         for number, column in zip(range(start, len(cards)), st.columns(min(len(cards), CARDS_IN_A_ROW)), strict=False):
             way = cards[number]
@@ -49,4 +55,5 @@ def alternative_cards(project: Project, ways: Sequence[Alternative], in_use: Alt
                 verb = "Keep these classes" if way is in_use else "Use these classes"
                 answer = partial(choose, way.choices, f"The classes now come from {way.in_a_sentence}.")
             with column:
-                reading_card(project.raw, way.title, way.names, verb, answer, f"reading-{place}-{number}")
+                names = [given.get(row, name) for row, name in enumerate(way.names)]
+                reading_card(project.raw, way.title, names, verb, answer, f"reading-{place}-{number}")

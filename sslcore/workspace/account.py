@@ -9,10 +9,12 @@ import numpy as np
 
 from sslcore.data.account import Account, Alternative
 from sslcore.data.dataset import UNLABELLED, Dataset, Role
+from sslcore.data.splits import FEWEST_PER_CLASS
 from sslcore.data.vocabulary import part_named
 from sslcore.errors import UserError
 from sslcore.wording import counted, listed, quoted
 from sslcore.workspace.annotations import Annotations
+from sslcore.workspace.history import Action
 from sslcore.workspace.label_files import tables_with_labels
 from sslcore.workspace.project import Project
 
@@ -43,9 +45,11 @@ def account_of(project: Project) -> Account:
     keeps_own = project.folders_are_classes
     file = project.file_labels or (project.metadata if keeps_own else None)
     own = raw.label_account if keeps_own else Account()
-    account = own + (file.account if file else Account()) + raw.account + _test_account(now)
+    account = (
+        own + (file.account if file else Account()) + _imports(now) + raw.account + _test_account(now) + _copies(raw)
+    )
     if project.options.literal:
-        account += Account(["It is read literally: nothing is inferred from the names of folders and files."])
+        account += Account(["It is read literally: wrappers, masks and further split names are not looked for."])
     if file or now.has_own_test_set or (keeps_own and raw.classes):  # not while someone is labelling from nothing
         account += _class_account(now.data)
     return account
@@ -117,6 +121,19 @@ def notices_with_flags(project: Project) -> list[str]:
     return [*([question.with_flags()] if question else []), *offer, *tables, *account_of(project).notices]
 
 
+def _imports(now: Annotations) -> Account:
+    """The latest import of each file, of the last few."""
+    latest = {event.target: event.value for event in now.timeline.events if event.action == Action.IMPORT}
+    return Account([f"Labels were imported from {file}. {how}".strip() for file, how in latest.items()][-3:])
+
+
+def _copies(data: Dataset) -> Account:
+    if not (copies := len(data) - len(np.unique(data.copies))) or data.is_vectors:
+        return Account()
+    sentence = f"Copies of other images in the data: {copies:,} of {len(data):,}."
+    return Account(notices=[sentence]) if copies > len(data) / 10 else Account([sentence])
+
+
 def _test_account(now: Annotations) -> Account:
     data, summary, notices = now.data, [], []
     scored = data.test[~now.spot_checked[data.test]]
@@ -129,6 +146,10 @@ def _test_account(now: Annotations) -> Account:
         summary.append(f"The validation part is scored, as no test part has labels: {counted(len(scored), 'image')}.")
     elif len(scored) and data.parts and "val" in data.parts and "val" not in parts:
         summary.append("The test part is scored, and the validation part is trained on.")
+    elif not len(data.test) and len(data.classes) > 1 and (data.labels[data.pool] != UNLABELLED).all():
+        summary.append(
+            f"Nothing is kept for testing. That takes a split, or {FEWEST_PER_CLASS} images in most classes."
+        )
     if idle := int(((data.roles == Role.TEST) & (data.labels == UNLABELLED)).sum()):
         summary.append(f"Held out with no label, and so neither trained on nor scored: {counted(idle, 'image')}.")
     return Account(summary, notices)

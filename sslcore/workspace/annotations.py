@@ -50,7 +50,12 @@ class Annotations:
 
 
 def replay(
-    own: Dataset, file: FileLabels | None, timeline: Timeline, revision: int, aliases: Sequence[str] = ()
+    own: Dataset,
+    file: FileLabels | None,
+    timeline: Timeline,
+    revision: int,
+    aliases: Sequence[str] = (),
+    literal: bool = False,
 ) -> Annotations:
     """`file` came with the data. `aliases` are the digests of the same rows under another reading."""
     locate = _locator(own, aliases)
@@ -61,7 +66,8 @@ def replay(
         spelling = ClassNames(own.classes)
         labels = {row: spelling(name) for row, name in file.labels.items()}
         own = own.relabelled([labels.get(row, name) for row, name in enumerate(own.label_names())])
-        groups, parts = {own.paths[row]: group for row, group in file.groups.items()}, parts | file.parts
+        groups = {own.paths[row]: group for row, group in file.groups.items()}
+        parts |= {} if literal else file.parts
 
     # The split sees only what came with the data, so that it does not shift as labels are added.
     original = own.label_names()
@@ -74,7 +80,11 @@ def replay(
             original[row] = event.value
     own = grouped(own, groups) if groups else own
     units, as_it_came = units_of(own), own.relabelled(original)
-    if (split := list(parts.values())) != own_parts and "train" in split:
+    split = list(parts.values())
+    has_test_labels = "val" in split and any(
+        name and part == "test" for name, part in zip(original, split, strict=True)
+    )
+    if "train" in split and (split != own_parts or (has_test_labels and not literal)):
         own = replace(own, parts=split)
         as_it_came = replace(as_it_came, roles=roles_of_parts(split, as_it_came.labels))
     roles = hold_out(as_it_came, units)
@@ -92,6 +102,8 @@ def replay(
                 classes[classes.index(value)] = str(event.target)
         elif event.action == Action.ADD_CLASS and value not in classes:
             classes.append(value)
+        elif event.action == Action.DROP_CLASS and value in classes and value not in names:
+            classes.remove(value)
         elif row is None:
             continue
         elif event.action == Action.LABEL:

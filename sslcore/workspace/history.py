@@ -19,6 +19,8 @@ class Action(StrEnum):
     GROUP = "group"  # value: the group
     PART = "part"  # value: "train", "val" or "test"
     ADD_CLASS = "add-class"  # value: the class
+    DROP_CLASS = "drop-class"  # value: the class, which goes if no image has it
+    IMPORT = "import"  # value: how the label file that is the target was read
     RENAME_CLASS = "rename-class"  # value to target; a merge if the target exists
     FOLDER_CLASSES = "folder-classes"  # value: "on" or "off"
     READING = "reading"  # value: fields of ReadOptions, as JSON
@@ -48,10 +50,10 @@ WORDING = {
     Action.GROUP: ("the group of {path}", "group name"),
     Action.PART: ("the split of {path}", "split name"),
     Action.READING: ("the choice of how to read the data", "choice"),
-    Action.COLUMNS: ("the choice of columns", "choice"),
     Action.ADD_CLASS: ("adding the class “{value}”", "new class name"),
+    Action.DROP_CLASS: ("removing the class “{value}”", "removed class name"),
     Action.RENAME_CLASS: ("renaming “{value}” to “{target}”", "renaming"),
-    Action.FOLDER_CLASSES: ("turning {value} folder names as classes", "choice"),
+    Action.FOLDER_CLASSES: ("turning {value} the data's own classes", "choice"),
 }
 OCCASIONS = {"grid": " from the grid", "lasso": " from the map", "import": " from a file", "data": " from a file"}
 
@@ -64,10 +66,10 @@ class Change(NamedTuple):
 
     def describe(self) -> str:
         counts, phrases = Counter(event.action for event in self.events), []
-        for action, event in {event.action: event for event in self.events}.items():
+        for action, event in {event.action: event for event in self.events if event.action in WORDING}.items():
             one, noun = WORDING[Action(action)]
             phrases.append(one.format(**event._asdict()) if counts[action] == 1 else counted(counts[action], noun))
-        return " and ".join(phrases) + OCCASIONS.get(self.events[-1].source, "")
+        return (" and ".join(phrases) or "the choice of columns") + OCCASIONS.get(self.events[-1].source, "")
 
 
 class Timeline(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Self
 from sslcore.data.dataset import Dataset
 from sslcore.data.names import ClassNames
 from sslcore.exchange.matching import FileLabels
-from sslcore.wording import counted
+from sslcore.wording import counted, quoted
 from sslcore.workspace.annotations import Annotations
 from sslcore.workspace.history import Event
 
@@ -23,6 +23,8 @@ class LabelImport:
     came_with_data: bool  # and so may be held out for scoring
     folder_classes: bool | None  # a choice to store with it
     parts: dict[int, str]  # the rows that it moves to another split
+    emptied: list[str]  # the classes of an earlier import that this one replaces whole
+    file_name: str = ""
     columns: Sequence[Event] = ()  # the choice of its columns, to store with it
 
     @property
@@ -40,12 +42,14 @@ class LabelImport:
         return changed | self.kept if self.came_with_data else changed
 
     def without_replacing(self) -> Self:
-        return replace(self, replaced={})
+        return replace(self, replaced={}, emptied=[])
 
     def describe(self) -> str:
         sentences = [
             f"{counted(len(self.added), 'label')} new, {len(self.replaced):,} changed, {len(self.kept):,} the same."
         ]
+        if self.emptied:
+            sentences.append(f"These classes are left with no image, and go: {quoted(self.emptied)}.")
         if self.parts:
             sentences.append(f"Images moved to another split: {len(self.parts):,}.")
         if self.file.problems:
@@ -84,4 +88,8 @@ def plan_import(
             added[row] = name
         else:
             replaced[row] = current[row], name
-    return LabelImport(file, added, replaced, kept, came_with_data, folder_classes, parts)
+    # As when the wrong column was imported first.
+    earlier = {current[row] for row in given}
+    starts_afresh = given <= labels.keys() and earlier.isdisjoint([*labels.values(), *raw.classes])
+    emptied = [name for name in now.data.classes if name in earlier and starts_afresh]
+    return LabelImport(file, added, replaced, kept, came_with_data, folder_classes, parts, emptied)

@@ -8,12 +8,14 @@ from pathlib import Path, PurePosixPath
 
 from sslcore.data.dataset import Dataset
 from sslcore.data.options import COLUMN_OPTIONS, ReadOptions
+from sslcore.data.vocabulary import words_of
 from sslcore.errors import UserError
 from sslcore.exchange.entries import MissingColumn, UnclearColumn
 from sslcore.exchange.matching import FileLabels, read_labels
 from sslcore.workspace.choices import Choices
 
 MOST_BYTES_UNASKED = 50 * 2**20
+NOT_LABELS = {"submission", "submissions", "predictions", "results"}
 
 
 def read_with_columns(
@@ -54,11 +56,13 @@ def tables_with_labels(data: Dataset) -> dict[str, dict[int, str]]:
     """The tables among the images that could label some of them, each with its labels."""
     found = {}
     for table in data.tables:
+        if not NOT_LABELS.isdisjoint(words_of(PurePosixPath(table).name)):
+            continue
         assert data.root is not None
         with suppress(UserError, OSError):
             if (file := data.root / table).stat().st_size <= MOST_BYTES_UNASKED:
                 found[table] = _likeliest_labels(file, data, ReadOptions())
-    return {table: labels for table, labels in found.items() if labels}
+    return {table: labels for table, labels in found.items() if len(set(labels.values())) > 1}
 
 
 def _likeliest_labels(file: Path, data: Dataset, options: ReadOptions) -> dict[int, str]:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from sslcore.data import sources
 from sslcore.data.account import Account
-from sslcore.data.dataset import UNLABELLED, Dataset
+from sslcore.data.dataset import UNLABELLED, Dataset, natural_order
 from sslcore.data.names import ClassNames
 from sslcore.data.options import COLUMN_OPTIONS, INFERRED, ReadOptions
 from sslcore.errors import UserError
@@ -129,7 +129,11 @@ class Project:
     def choose_literal(self, literal: bool) -> str:
         """Store whether to read literally. The two readings count class levels differently."""
         stored = self.entry.choices()
-        afresh = {} if literal == stored.options.literal else {"class_level": None}
+        afresh: dict[str, Any] = {} if literal == stored.options.literal else {"class_level": None}
+        try:
+            self.read_as(replace(stored.options, literal=literal, **afresh))
+        except UserError as error:
+            raise UserError(f"It stays as it is, since it cannot be read that way. {error}") from error
         return self.history.append(stored.for_options({"literal": literal, **afresh}))
 
     @property
@@ -185,9 +189,7 @@ class Project:
             keeps = self._keeps_own_labels(timeline)
             own = self.raw if keeps else self.raw.relabelled([None] * len(self.raw))
             file = self.file_labels or (self.metadata if keeps else None)
-            if file and self.options.literal:
-                file = replace(file, parts={})
-            self._annotations = latest = replay(own, file, timeline, revision, self._aliases())
+            self._annotations = latest = replay(own, file, timeline, revision, self._aliases(), self.options.literal)
         return latest
 
     @property
@@ -274,7 +276,7 @@ class Project:
         file = Path(file).expanduser()
         found, used = read_with_columns(file, self.raw, columns, stored := self.entry.choices())
         planned = plan_import(found, self.raw, self.annotations(), self.chosen_folder_classes, came_with_data)
-        return replace(planned, columns=stored.for_columns(file.name, used))
+        return replace(planned, columns=stored.for_columns(file.name, used), file_name=file.name)
 
     def import_labels(self, file: str | Path, came_with_data: bool | None = None, **columns: str | None) -> LabelImport:
         """Store a label file's labels, as one change. Those that `came_with_data` may be held out for scoring.
@@ -289,10 +291,15 @@ class Project:
         events = (
             [] if planned.folder_classes is None else self.entry.choices().for_folder_classes(planned.folder_classes)
         )
+        new = natural_order(set(planned.labels.values()) - set(self.data.classes))
+        if len(new) > 1 and all(map(str.isdecimal, new)):  # or their keys would follow the order of the rows
+            events += [Event(Action.ADD_CLASS, source, name) for name in new]
         events += [self._about(row, Action.LABEL, source, name) for row, name in planned.labels.items()]
         events += [self._about(row, Action.GROUP, source, group) for row, group in planned.file.groups.items()]
         events += [self._about(row, Action.PART, source, part) for row, part in planned.parts.items()]
-        return self.history.append([*planned.columns, *events] if events else [], batch)
+        events += [Event(Action.DROP_CLASS, source, name) for name in planned.emptied]
+        origin = Event(Action.IMPORT, source, " ".join(planned.file.account.summary), planned.file_name)
+        return self.history.append([origin, *planned.columns, *events] if events else [], batch)
 
     def _aliases(self) -> list[str]:
         """The two readings hash the rows of a deep array differently, and labels may have been given under either."""

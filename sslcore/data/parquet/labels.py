@@ -39,7 +39,7 @@ def choose_labels(shards: list[Shard], chosen: str | None) -> tuple[list[str | N
 
     column, doubt = next(iter(candidates)), ""
     if not chosen and len(plainly_named or likely) != 1:
-        doubt = f"No column is plainly the label: it could be {quoted([*candidates])}."
+        doubt = f"No column is plainly the label: the likeliest are {quoted([*candidates])}."
     offered = [Alternative(f"The column “{name}”", {"label_column": name}, it.names) for name, it in candidates.items()]
     names, notices = candidates[column]
     account = Account([f"The classes come from the column “{column}”."], notices, doubt=doubt)

@@ -19,6 +19,7 @@ from sslcore.workspace.account import (
     question_of,
     unused_tables,
 )
+from sslcore.workspace.label_files import tables_with_labels
 from sslcore.workspace.project import Project
 
 
@@ -42,8 +43,7 @@ def how_it_was_read(project: Project) -> None:
     for number, (table, count) in enumerate(unused_tables(project).items()):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.info(plain(describe_table(table, count)), icon=":material/table:", width="stretch")
-            draw = partial(review_table, project, table)
-            st.button("Look at them", key=f"table-{number}", on_click=ask, args=(f"Import {table}?", draw, "medium"))
+            _table_button(project, table, "Look at them", f"table-{number}")
     if account.notices:
         st.warning(_bullets(account.notices), icon=":material/warning:")
     if account.summary:
@@ -75,6 +75,8 @@ def _other_readings(project: Project) -> None:
     with st.expander("Read it another way"):
         if any(way is not own for way in ways):
             alternative_cards(project, ways, in_use, "other")
+        for number, table in enumerate(tables_with_labels(project.raw)):
+            _table_button(project, table, f"Take labels from {table}", f"table-again-{number}")
         st.toggle(
             "Read it literally",
             project.options.literal,
@@ -86,10 +88,15 @@ def _other_readings(project: Project) -> None:
         )
 
 
+def _table_button(project: Project, table: str, words: str, key: str) -> None:
+    question = (f"Import {table}?", partial(review_table, project, table), "medium")
+    st.button(plain(words), key=key, on_click=ask, args=question)
+
+
 def _choose(project: Project, literal: bool) -> None:
     with action():
         project.choose_literal(literal)
-        notify(f"The data is read {'literally' if literal else 'from its whole structure'}. Undo takes that back.")
+        notify(f"The data is {'now' if literal else 'no longer'} read literally. Undo takes that back.")
 
 
 def _bullets(sentences: list[str], always: bool = False) -> str:

@@ -59,7 +59,7 @@ def _examples(project: Project) -> None:
     for label, name in [*enumerate(data.classes[:MOST_CLASSES_SHOWN]), (UNLABELLED, "No label")]:
         rows = np.flatnonzero(data.labels == label)
         if len(rows):
-            heading, pictures = st.columns([1, 6], vertical_alignment="center")
+            heading, pictures = st.columns([1, 5], vertical_alignment="center")
             heading.markdown(f"**{plain(name)}**  \n{counted(len(rows), 'image')}")
             most = PER_CLASS if data.classes else 6 * PER_CLASS
             with pictures:
