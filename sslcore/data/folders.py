@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from sslcore.data.account import Account
-from sslcore.data.cache import Cache, file_stamp
-from sslcore.data.copies import LOOK_SIZE, find_copies
+from sslcore.data.cache import Cache, digest, file_stamp
+from sslcore.data.copies import LOOK_SIZE, MOST_VERSIONS, TOLERANCE, find_copies
 from sslcore.data.dataset import Dataset, Skipped, encode_labels
 from sslcore.data.images import is_jpeg
 from sslcore.data.listing import VIDEO, Listing, list_folder, suffix_of
@@ -26,6 +26,7 @@ from sslcore.wording import counted, listed
 TABLES = {".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".xml", ".parquet"}
 CONTAINERS = {".zip", ".tar", ".tar.gz", ".tgz", ".7z", ".rar", ".npz", ".npy", ".h5"}
 MOST_TABLES = 12  # of one kind. More are files that each go with an image
+BLOCK = 256  # looks that are rescaled at once, within the processor's cache
 MASK = "a segmentation mask, not a picture to classify"
 
 
@@ -48,7 +49,8 @@ def read_folder(
         stamps, skipped, others = list_folder(root, options.literal)
     masks = set() if options.literal or structure else find_masks(root, list(stamps))
     stamps = {path: stamp for path, stamp in stamps.items() if path not in masks}
-    scans, damaged = scan_all(root, stamps, Cache(cache / "scans.sqlite"), options.literal, progress, seconds)
+    store = Cache(cache / "scans.sqlite")
+    scans, damaged = scan_all(root, stamps, store, options.literal, progress, seconds)
     unread = len(stamps) - len(scans) - len(damaged)
     if unread and any(scan.is_deep for scan in scans.values()):  # it takes them all to set their scale
         return read_folder(root, cache, progress, only, math.inf, options, structure)
@@ -72,7 +74,7 @@ def read_folder(
     return Dataset(
         paths=paths,
         digests=digests,
-        copies=find_copies(digests, looks),
+        copies=_remembered_copies(digests, looks, store),
         classes=classes,
         labels=labels,
         roles=roles_of_parts(found.parts, labels),
@@ -100,10 +102,20 @@ def _on_one_scale(scans: dict[str, Scan]) -> tuple[PixelScale, np.ndarray, Accou
     deep = {path: (scan.low, scan.high) for path, scan in scans.items() if scan.is_deep}
     if not deep:
         return UNSET, looks, account + blank_account(looks, list(scans))
-    is_deep, ranges, looks = np.array([record.is_deep for record in records]), np.array([*deep.values()]), looks.copy()
-    scale, (lows, highs) = common_scale(ranges), ranges.astype(np.float32).T[..., None]
-    looks[is_deep] = scale.apply(lows + looks[is_deep] * ((highs - lows) / 255))
+    rows, ranges = np.flatnonzero([record.is_deep for record in records]), np.array([*deep.values()], np.float32)
+    scale, looks = common_scale(ranges), looks.copy()
+    for start in range(0, len(rows), BLOCK):
+        block, (lows, highs) = rows[start : start + BLOCK], ranges[start : start + BLOCK].T[..., None]
+        looks[block] = scale.apply(lows + looks[block] * ((highs - lows) / 255))
     return scale, looks, scale_account(scale, len(deep), ranges, list(deep)) + account
+
+
+def _remembered_copies(digests: list[str], looks: np.ndarray, store: Cache) -> np.ndarray:
+    """Finding them takes most of the time of opening a large folder again."""
+    key = digest("copies", TOLERANCE, MOST_VERSIONS, "".join(digests).encode(), looks.tobytes())
+    if not (found := store.get([key])):
+        store.put(found := {key: find_copies(digests, looks).astype(np.int32).tobytes()})
+    return np.frombuffer(found[key], np.int32).astype(np.int64)
 
 
 def _tables(others: list[str]) -> list[str]:

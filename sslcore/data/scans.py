@@ -80,8 +80,7 @@ def _scan(file: Path, literal: bool) -> Scan | UnreadableImage:
     own, is_deep = PixelScale(0, 0), not isinstance(image, Image.Image)
     if not isinstance(image, Image.Image):
         image = render(image, own := value_range(image.values))
-    with file.open("rb") as stream:
-        content = hashlib.file_digest(stream, "sha256").digest()[:16]
+    content = hashlib.sha256(file.read_bytes()).digest()[:16]
     look = look_of(image)
     is_grey = look[0::3] == look[1::3] == look[2::3]
     return Scan(content, image.height, image.width, 1 if is_grey else 3, look, is_converted, is_deep, *own, note)
