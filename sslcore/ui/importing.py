@@ -23,7 +23,8 @@ from sslcore.wording import counted
 from sslcore.workspace.importing import LabelImport
 from sslcore.workspace.project import Project
 
-MOST_PICTURED, MOST_PREVIEWED = 6, 3
+MOST_PICTURED, MOST_PREVIEWED = 6, 4
+CARD_WIDTH = 330
 
 Columns = dict[str, str]
 
@@ -86,7 +87,13 @@ def _review(project: Project, identity: str, read: Callable[[Columns], LabelImpo
 
     with mistakes_shown():
         if columns:
-            st.button("Choose the columns again", type="tertiary", key=f"again-{identity}", on_click=columns.clear)
+            st.button(
+                "Choose the columns again",
+                type="tertiary",
+                icon=":material/arrow_back:",
+                key=f"again-{identity}",
+                on_click=columns.clear,
+            )
         try:
             planned = planned_with({})
         except UnclearColumn as unclear:
@@ -124,6 +131,7 @@ def _ask_for_column(
         _column_menu(
             "Choose by name, or from the previews below", unclear.candidates, identity, partial(choose, option)
         )
+    cards = st.container(horizontal=True)
     for number, name in enumerate(unclear.candidates[:MOST_PREVIEWED]):
         labels: dict[int, str] = {}
         with suppress(UserError):  # another question may follow this one
@@ -131,9 +139,10 @@ def _ask_for_column(
         key, answer = f"column-{identity}-{option}-{number}", partial(choose, option, name)
         if labels:
             names = [labels.get(row) for row in range(len(project.raw))]
-            reading_card(project.raw, name, names, f"Use {name}", answer, key)
+            with cards, st.container(width=CARD_WIDTH):
+                reading_card(project.raw, name, names, f"Use {name}", answer, key)
         else:
-            st.button(plain(f"Use {name}"), key=key, on_click=answer, width="stretch")
+            cards.button(plain(f"Use {name}"), key=key, on_click=answer, width=CARD_WIDTH)
 
 
 def _column_menu(label: str, names: list[str], identity: str, choose: Callable[[str | None], None]) -> None:
