@@ -96,7 +96,7 @@ def pick_records(picks: list[active.Pick], situation: active.Situation, pool: np
 
 
 def predict(run: Run | str, images: str | Path, *, workspace: Home = None, progress: Progress = silent) -> Exportable:
-    """A `Prediction` for each image in a folder, a zip, an .npz or a single file."""
+    """A `Prediction` for each image in a folder, an archive, an .npz or a single file."""
     saved = with_classes_today(open_run(run, workspace))
     saved.require_model()
     read = models.read_for(saved, images, progress)

@@ -10,7 +10,7 @@ from sslcore.cli.common import Commands, workspace_option
 @click.version_option(package_name="sslcore")
 @workspace_option
 def main() -> None:
-    """Learn from few labels. DATA is a built-in name, a folder, a zip or an .npz."""
+    """Learn from few labels. DATA is a built-in name, a folder, an archive, Parquet or an .npz."""
 
 
 for module in (serving, training, studies, labels):

@@ -111,7 +111,7 @@ def _score(run: "Run", accuracy: float | None, balanced: float | None) -> str:
 @common.output_options
 @common_options
 def predict(run: str, images: str, as_json: bool, format: str | None, out: Path | None) -> None:
-    """Label IMAGES (a folder, a zip, an .npz or one file) with a run's model."""
+    """Label IMAGES (a folder, an archive, an .npz or one file) with a run's model."""
     predictions = sslcore.predict(run, images, progress=progress)
     common.warn("skipped", predictions.data.skipped)
     text = table([(each.path, each.label, percent(each.confidence)) for each in predictions])

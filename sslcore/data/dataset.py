@@ -57,7 +57,7 @@ class Dataset:
     deep_array: np.ndarray | None = None  # the values that `scale` turned into `array`
     unread: int = 0  # files that there was no time for
     groups: np.ndarray | None = None  # equal for the images of one slide, video or batch
-    unpack_again: Callable[[], None] | None = None  # if `root` is a zip's copy in the cache, which may be emptied
+    unpack_again: Callable[[], None] | None = None  # if `root` was unpacked into the cache, which may be emptied
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -131,7 +131,7 @@ class Dataset:
         if self.root is not None:
             file = self.file(row)
             picture = decode(file, side, self.scale)
-            # Its features would be filed under the old hash. A zip's own stamp vouches for what is unpacked from it.
+            # Its features would be filed under the old hash. An archive's stamp vouches for its content.
             if not self.unpack_again and file_stamp(file) != self.stamps[self.paths[row]]:
                 raise UserError(f"{file} changed after it was read. Open the data again.")
             return picture

@@ -48,8 +48,7 @@ def how_it_was_read(project: Project) -> None:
         st.warning(_bullets(account.notices), icon=":material/warning:")
     if account.summary:
         st.markdown(f"**How it was read**\n{_bullets(account.summary, always=True)}")
-    if not question_of(project):
-        _other_readings(project)
+    _other_readings(project)
 
 
 def _other_readings(project: Project) -> None:
@@ -73,7 +72,7 @@ def _other_readings(project: Project) -> None:
             **synced("folder-classes", project.folders_are_classes, use_own, project.id),
         )
     with st.expander("Read it another way"):
-        if any(way is not own for way in ways):
+        if any(way is not own for way in ways) and not question_of(project):
             alternative_cards(project, ways, in_use, "other")
         for number, table in enumerate(tables_with_labels(project.raw)):
             _table_button(project, table, f"Take labels from {table}", f"table-again-{number}")
