@@ -201,3 +201,8 @@ def test_labels_on_an_array_of_format_1_outlast_a_change_of_reading(format_1):
     assert stored_labels(floats) == given | {"8": "0", "9": "1", "10": "0", "11": "1"}
     assert sslcore.inspect(sslcore.open_data(floats, literal=True))["notices"][0].startswith("These arrays")
     assert stored_labels(floats) == given
+
+
+def test_the_account_prints_in_a_narrow_encoding(nested):
+    result = CliRunner(charset="latin-1").invoke(main, ["inspect", str(nested)], catch_exceptions=False)
+    assert "birds" in result.stdout

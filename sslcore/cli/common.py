@@ -1,8 +1,10 @@
 """Options, progress and output that the commands share."""
 
 import functools
+import io
 import json
 import os
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -26,6 +28,8 @@ OUT = click.Path(path_type=Path)
 
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal's encoding may lack a name's letters, or our quotes
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
