@@ -37,9 +37,10 @@ class LabelImport:
 
     @property
     def labels(self) -> dict[int, str]:
-        """Those to store."""
+        """Those to store, in the file's order."""
         changed = self.added | {row: new for row, (_, new) in self.replaced.items()}
-        return changed | self.kept if self.came_with_data else changed
+        changed |= self.kept if self.came_with_data else {}
+        return {row: changed[row] for row in self.file.labels if row in changed}
 
     def without_replacing(self) -> Self:
         return replace(self, replaced={}, emptied=[])
