@@ -1,6 +1,6 @@
 """Which images are scored, and which labels a budget reveals."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +20,11 @@ def roles_of_parts(parts: Sequence[str], labels: np.ndarray) -> np.ndarray:
     if not (labels[is_test] != UNLABELLED).any():
         is_test |= names == "val"
     return np.where(is_test, Role.TEST, Role.POOL).astype(np.int8)
+
+
+def part_to_train_on(parts: Collection[str]) -> str:
+    """Data that has no training part was opened to be learned from all the same."""
+    return next((part for part in ("train", "val") if part in parts), "test")
 
 
 def grouped(data: Dataset, groups: Mapping[str, str]) -> Dataset:

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 from sslcore.data.account import Account, Alternative
 from sslcore.data.options import FILE_NAME, ReadOptions
+from sslcore.data.splits import part_to_train_on
 from sslcore.data.tree import Place, class_key, places_of
 from sslcore.data.vocabulary import FILLERS, NO_CLASS, PART_WORDS, PARTS, part_named, words_of
 from sslcore.errors import UserError
@@ -53,7 +54,7 @@ def find_structure(paths: Sequence[str], options: ReadOptions, has_tables: bool 
     by_folder = (_literal_places if options.literal else places_of)(set(folders))
     places = [by_folder[folder] for folder in folders]
     found = {place.part or "train" for place in by_folder.values()}
-    trains = None if options.literal or "train" in found else "val" if "val" in found else "test"
+    trains = "train" if options.literal else part_to_train_on(found)
     parts = ["train" if place.part in (None, trains) else str(place.part) for place in places]
 
     levels = _levels(places)

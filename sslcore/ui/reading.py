@@ -21,10 +21,10 @@ CARDS_IN_A_ROW = 3
 def question_banner(project: Project) -> None:
     """For the pages that work on the data, so that nobody builds on a guess unawares."""
     if question := question_of(project):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.warning(plain(question.in_words()), icon=":material/help:", width="stretch")
-            draw = partial(question_cards, project, question, "dialog")
-            st.button("Choose the classes", type="primary", on_click=ask, args=(TITLE, draw, "large"))
+        words, button = st.columns([5, 1], vertical_alignment="center")
+        words.warning(plain(question.in_words()), icon=":material/help:")
+        dialog = (TITLE, partial(question_cards, project, question, "dialog"), "large")
+        button.button("Choose the classes", type="primary", width="stretch", on_click=ask, args=dialog)
 
 
 def question_cards(project: Project, question: Question, place: str) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sslcore.data.account import Account
 from sslcore.data.parquet.shards import SHARD_NUMBER, Shard
+from sslcore.data.splits import part_to_train_on
 from sslcore.data.vocabulary import FILLERS, NO_CLASS, part_named, words_of
 from sslcore.errors import UserError
 from sslcore.wording import listed, quoted
@@ -52,8 +53,7 @@ def parts_of(shards: list[Shard]) -> tuple[list[str], Account]:
         else:
             splits += [_configuration_and_split(shard)[1]] * shard.rows
     part_of = {split: _part_in(split) or "train" for split in dict.fromkeys(splits)}
-    # A test file that is opened by itself is there to be learned from.
-    trains = next((part for part in ("train", "val") if part in part_of.values()), "test")
+    trains = part_to_train_on(part_of.values())
     part_of = {split: "train" if part == trains else part for split, part in part_of.items()}
 
     summary, notices = [], _missing_shards(shards)
