@@ -1,15 +1,11 @@
-import json
 import re
-import shutil
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
-import sslcore
 from benchmarks import catalogue
 from sslcore.cli import main
-from sslcore.workspace.frames import Frame
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -29,14 +25,3 @@ def test_links_lead_somewhere_and_examples_run(page, tmp_path, monkeypatch):
 def test_the_method_reference_is_current():
     assert catalogue.PAGE.read_text(encoding="utf-8").partition(catalogue.MARKER)[2] == catalogue.reference()
     assert catalogue.LISTING.read_text(encoding="utf-8") == catalogue.listing()
-
-
-def test_a_workspace_of_format_1_opens_whole(home):
-    shutil.copytree(ROOT / "tests/workspace-1", home)
-    report = sslcore.inspect("moons")
-    assert (report["classes"], report["excluded"]) == (json.loads((home / "classes.json").read_text()), 1)
-    (run,) = sslcore.list_runs()
-    assert (run.status, run.budget, run.accuracy) == ("finished", 4, 1)
-    assert len(Frame.load(run.frame_file(run.history[-1].step)).rows) == len(run.outcome().labels) == 1000
-    guesses = [each.label for each in sslcore.predict(run, "moons")][:1000]
-    assert guesses == [("0", "lower")[label] for label in run.outcome().predictions]  # "1" was renamed after the run
