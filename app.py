@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from sslcore.ui import guard, server
+from sslcore.app import guard, server
 
 PAGES = (
     ("pages/train.py", "Train", ":material/play_circle:"),

@@ -15,18 +15,18 @@ import torch
 from tqdm import tqdm
 
 from benchmarks.common import load, publish
-from sslcore.active import pick
+from sslcore.annotation.assessment import Assessor
+from sslcore.config import ResolvedConfig, TrainConfig, resolve
 from sslcore.data.cache import digest
 from sslcore.data.splits import apply_budget
+from sslcore.experiments.simulation import SimulatedSession
+from sslcore.experiments.statistics import Scores
 from sslcore.methods import BASELINE, NAMES, find_method
-from sslcore.networks.inputs import Inputs
-from sslcore.runs.assessment import Assessor
-from sslcore.studies.race import Lane
-from sslcore.studies.scores import Scores
-from sslcore.training.architecture import Architecture
+from sslcore.models.config import ModelConfig
+from sslcore.models.tensor_store import TensorStore
+from sslcore.strategies import pick
 from sslcore.training.inference import infer
-from sslcore.training.material import Material
-from sslcore.training.recipe import Recipe, Settings, plan
+from sslcore.training.tensors import TrainTestData
 from sslcore.training.trainer import build_method
 from sslcore.workspace.home import Workspace
 
@@ -49,7 +49,7 @@ PAPERS: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
 }
 
 
-class Cell(NamedTuple):
+class Trial(NamedTuple):
     data: str
     method: str
     budget: int
@@ -57,14 +57,16 @@ class Cell(NamedTuple):
     skewed: bool = False
     settings: str = "{}"  # as JSON, so that cells can be keys
 
-    def recipe(self) -> Recipe:
-        return plan(Settings(self.method, seed=self.seed, device="cpu", **json.loads(self.settings)), load(self.data))
+    def config(self) -> ResolvedConfig:
+        return resolve(
+            TrainConfig(self.method, seed=self.seed, device="cpu", **json.loads(self.settings)), load(self.data)
+        )
 
     def key(self) -> str:
         """The same for cells that do the same work, such as `auto` and the method that it hands over to."""
-        recipe = self.recipe()
-        work = {name: value for name, value in vars(recipe).items() if name != "method"}
-        return digest(self.data, self.budget, self.skewed, recipe.learner.__name__, work)
+        config = self.config()
+        work = {name: value for name, value in vars(config).items() if name != "method"}
+        return digest(self.data, self.budget, self.skewed, config.learner.__name__, work)
 
 
 class Result(NamedTuple):
@@ -73,7 +75,7 @@ class Result(NamedTuple):
 
 
 @cache
-def inputs_of(data: str, architecture: Architecture) -> Inputs:
+def inputs_of(data: str, architecture: ModelConfig) -> TensorStore:
     return architecture.inputs(load(data), torch.device("cpu"), Workspace().cache)
 
 
@@ -83,17 +85,17 @@ def skew(rows: np.ndarray, labels: np.ndarray, seed: int) -> np.ndarray:
     return rows[np.random.default_rng(seed).random(len(rows)) < kept[labels[rows]]]
 
 
-def measure(cell: Cell) -> tuple[Cell, Result]:
-    data, recipe = load(cell.data), cell.recipe()
-    pool, test = (skew(rows, data.labels, cell.seed) if cell.skewed else rows for rows in (data.pool, data.test))
-    labels = apply_budget(data.labels[pool], min(cell.budget, len(pool) // 2), cell.seed)
-    inputs = inputs_of(cell.data, recipe.architecture)
+def measure(trial: Trial) -> tuple[Trial, Result]:
+    data, config = load(trial.data), trial.config()
+    pool, test = (skew(rows, data.labels, trial.seed) if trial.skewed else rows for rows in (data.pool, data.test))
+    labels = apply_budget(data.labels[pool], min(trial.budget, len(pool) // 2), trial.seed)
+    inputs = inputs_of(trial.data, config.architecture)
     torch.optim.SGD([torch.zeros(1)])  # the first optimiser imports for seconds
     started = time.perf_counter()
-    method = build_method(recipe, recipe.learner, recipe.params, inputs.subset(pool), labels, len(data.classes))
+    method = build_method(config, config.learner, config.params, inputs.subset(pool), labels, len(data.classes))
     method.advance_to(1)
     network, seconds = method.predictor(), time.perf_counter() - started
-    return cell, Result(
+    return trial, Result(
         100 * float((infer(network, inputs.subset(test)).predictions == data.labels[test]).mean()), seconds
     )
 
@@ -104,28 +106,28 @@ class Bench:
         lines = journal.read_text().splitlines() if journal and journal.exists() else []
         self.results = {key: Result(*result) for key, result in map(json.loads, lines)}
 
-    def run(self, cells: Iterable[Cell]) -> None:
-        wanted = list({cell.key(): cell for cell in cells if cell.key() not in self.results}.values())
-        for cell in wanted:
-            inputs_of(cell.data, cell.recipe().architecture)  # features are computed once, on all cores
+    def run(self, trials: Iterable[Trial]) -> None:
+        wanted = list({trial.key(): trial for trial in trials if trial.key() not in self.results}.values())
+        for trial in wanted:
+            inputs_of(trial.data, trial.config().architecture)  # features are computed once, on all cores
         os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
         with multiprocessing.get_context("spawn").Pool(self.jobs) as workers:
-            for cell, result in tqdm(workers.imap_unordered(measure, wanted), total=len(wanted), mininterval=10):
-                self.results[cell.key()] = result
+            for trial, result in tqdm(workers.imap_unordered(measure, wanted), total=len(wanted), mininterval=10):
+                self.results[trial.key()] = result
                 if self.journal:
                     with self.journal.open("a") as stream:
-                        print(json.dumps([cell.key(), result]), file=stream)
+                        print(json.dumps([trial.key(), result]), file=stream)
 
-    def mean(self, cells: list[Cell]) -> Result:
-        return Result(*np.mean([self.results[cell.key()] for cell in cells], axis=0))
+    def mean(self, trials: list[Trial]) -> Result:
+        return Result(*np.mean([self.results[trial.key()] for trial in trials], axis=0))
 
-    def fill(self, grid: dict[Any, list[Cell]]) -> dict[Any, Result]:
-        self.run(cell for cells in grid.values() for cell in cells)
-        return {place: self.mean(cells) for place, cells in grid.items()}
+    def fill(self, grid: dict[Any, list[Trial]]) -> dict[Any, Result]:
+        self.run(trial for trials in grid.values() for trial in trials)
+        return {place: self.mean(trials) for place, trials in grid.items()}
 
 
-def seeds(count: int, data: str, method: str, budget: int, skewed: bool = False, **settings: Any) -> list[Cell]:
-    return [Cell(data, method, budget, seed, skewed, json.dumps(settings)) for seed in range(count)]
+def seeds(count: int, data: str, method: str, budget: int, skewed: bool = False, **settings: Any) -> list[Trial]:
+    return [Trial(data, method, budget, seed, skewed, json.dumps(settings)) for seed in range(count)]
 
 
 def headline(bench: Bench) -> None:
@@ -201,9 +203,9 @@ def picks(bench: Bench) -> None:
     for name in ("CIFAR-10 10k", "EuroSAT", "flowers"):
         data = load(name)
         truth = data.labels[data.pool]
-        situation = Assessor(data, Settings(), Workspace().cache).assess(data, np.full_like(truth, -1)).situation
+        context = Assessor(data, TrainConfig(), Workspace().cache).assess(data, np.full_like(truth, -1)).context
         covered = (
-            [len({truth[each.row] for each in pick(situation, strategy, 10, seed)}) for seed in range(5)]
+            [len({truth[each.row] for each in pick(context, strategy, 10, seed)}) for seed in range(5)]
             for strategy in ("auto", "random")
         )
         rows.append((name, len(data.classes), *(", ".join(map(str, counts)) for counts in covered)))
@@ -218,20 +220,20 @@ def savings(bench: Bench) -> None:
     for name, count in sets.items():
         data, found = load(name), {}
         classes, truth = len(data.classes), data.labels[data.pool]
-        material = Material.split(data, inputs_of(name, plan(Settings(), data).architecture))
+        tensors = TrainTestData.split(data, inputs_of(name, resolve(TrainConfig(), data).architecture))
         rounds = (1, 3, 5) if count == SCRATCH_SEEDS else (1, 2, 3, 4, 5)  # from scratch, each is a whole run
         for method in ("auto", BASELINE):
             lanes = (
-                Lane(strategy, plan(Settings(method, seed=seed), data), [each * classes for each in per_class],
+                SimulatedSession(strategy, resolve(TrainConfig(method, seed=seed), data), [each * classes for each in per_class],
                      data.classes, data.pool, data.copies[data.pool], truth, truth < 0)
                 for strategy, per_class in (("auto", rounds), ("random", (10,)))
                 for seed in range(count)
             )  # fmt: skip
-            found[method] = Scores(result for lane in lanes for result in lane.run(material))
+            found[method] = Scores(result for session in lanes for result in session.run(tensors))
         places = [*(("auto", each * classes) for each in (1, 3, 5)), ("random", 10 * classes)]
-        cells = [" / ".join(f"{100 * scores.at(*place).mean:.1f}" for scores in found.values()) for place in places]
+        trials = [" / ".join(f"{100 * scores.at(*place).mean:.1f}" for scores in found.values()) for place in places]
         needed = found["auto"].labels_to_reach("auto", found["auto"].at(*places[-1]).mean)
-        rows.append((name, count, *cells, f"{needed:.0f} of {10 * classes}" if needed else f"over {5 * classes}"))
+        rows.append((name, count, *trials, f"{needed:.0f} of {10 * classes}" if needed else f"over {5 * classes}"))
         print(rows[-1], flush=True)
     publish("savings", rows)
 

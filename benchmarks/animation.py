@@ -7,7 +7,7 @@ import tempfile
 from PIL import Image
 
 from benchmarks.common import DOCS
-from sslcore.geometry.umap_process import UMAP
+from sslcore.neighbors.umap_process import UMAP
 from tests.server import Server, open_page
 
 MOST_FRAMES = 22

@@ -3,11 +3,11 @@
 import json
 
 from benchmarks.common import DOCS
-from sslcore.active import STRATEGIES
 from sslcore.data.builtin import BUILT_IN
 from sslcore.methods import NAMES, PRETEXTS, find_method, find_pretext
-from sslcore.methods.parts.descent import SemiParams
-from sslcore.methods.parts.params import Param
+from sslcore.methods.base.gradient import SemiSupervisedParams
+from sslcore.params import Param
+from sslcore.strategies import STRATEGIES
 
 PAGE = DOCS / "methods.md"
 LISTING = DOCS.parent / "sslcore/cli/catalogue.json"
@@ -25,7 +25,7 @@ def table(params: dict[str, Param]) -> list[str]:
 
 
 def reference() -> str:
-    shared = SemiParams.declared()
+    shared = SemiSupervisedParams.declared()
     lines = ["", "## Parameters of all gradient methods", "", *table(shared)]
     for name in NAMES:
         method = find_method(name)

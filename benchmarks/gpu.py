@@ -20,15 +20,15 @@ from torchvision.transforms import v2
 from benchmarks.common import DATA, DOCS
 from benchmarks.sides import ours, peers
 from benchmarks.sides.serving import LABELLED, UNLABELLED, Work
+from sslcore.config import TrainConfig, resolve
 from sslcore.data import dataset
 from sslcore.data.folders import read_folder
 from sslcore.data.splits import apply_budget
-from sslcore.networks.devices import choose_device, describe_device, has_bfloat16
-from sslcore.networks.inputs import pixels
-from sslcore.networks.small import wide_resnet
+from sslcore.devices import choose_device, describe_device, has_bfloat16
+from sslcore.embeddings.small_networks import wide_resnet
+from sslcore.models.tensor_store import pixels
 from sslcore.training.inference import infer
-from sslcore.training.material import Material
-from sslcore.training.recipe import Settings, plan
+from sslcore.training.tensors import TrainTestData
 from sslcore.training.trainer import Trainer
 
 MOST_SECONDS = 180
@@ -100,14 +100,14 @@ def train_step(data: dataset.Dataset, device: torch.device, scratch: Path, small
 def fine_tuning(data: dataset.Dataset, device: torch.device, scratch: Path, small: bool, weights: str | None) -> str:
     size = {"steps": 3, "resolution": 28} if small else {"steps": 3000, "resolution": 112}
     params = {"batch_size": 8, "unlabelled_batch": 8} if small else {"batch_size": 16, "unlabelled_batch": 64}
-    settings = Settings("freematch", mode="finetune", weights=weights, device=str(device), params=params, **size)
-    recipe = plan(settings, data)
-    material = Material.prepare(data, recipe.architecture, recipe.device, scratch)
-    trainer = Trainer(recipe, material.pool, apply_budget(data.labels[data.pool], 40, 0), len(data.classes))
+    settings = TrainConfig("freematch", mode="finetune", weights=weights, device=str(device), params=params, **size)
+    config = resolve(settings, data)
+    tensors = TrainTestData.prepare(data, config.architecture, config.device, scratch)
+    trainer = Trainer(config, tensors.pool, apply_budget(data.labels[data.pool], 40, 0), len(data.classes))
     while not trainer.is_finished and trainer.seconds < MOST_SECONDS:
         trainer.train(5)
     own, baseline = (
-        (infer(each.predictor(), material.test).predictions == material.test_truth).mean()
+        (infer(each.predictor(), tensors.test).predictions == tensors.test_truth).mean()
         for each in (trainer.method, trainer.baseline)
     )
     return (

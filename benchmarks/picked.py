@@ -10,13 +10,13 @@ import numpy as np
 
 import sslcore
 from benchmarks.common import DATA, publish
-from sslcore.active import pick
+from sslcore.annotation.assessment import quick_settings
+from sslcore.config import ResolvedConfig, TrainConfig, resolve
 from sslcore.data.dataset import UNLABELLED, Dataset
 from sslcore.data.splits import apply_budget
-from sslcore.runs.assessment import quick_settings
-from sslcore.training.inference import infer, situation_of
-from sslcore.training.material import Material
-from sslcore.training.recipe import Recipe, Settings, plan
+from sslcore.strategies import pick
+from sslcore.training.inference import context_of, infer
+from sslcore.training.tensors import TrainTestData
 from sslcore.training.trainer import Trainer
 from sslcore.workspace.home import Workspace
 
@@ -40,41 +40,39 @@ def load(name: str) -> Dataset:
 
 
 @cache
-def prepared(name: str) -> tuple[Recipe, Material]:
+def prepared(name: str) -> tuple[ResolvedConfig, TrainTestData]:
     """The model that Annotate uses, which is `auto` on points and on features."""
     data = load(name)
-    recipe = plan(quick_settings(Settings(device="cpu"), data), data)
-    return recipe, Material.prepare(data, recipe.architecture, recipe.device, Workspace().cache)
+    config = resolve(quick_settings(TrainConfig(device="cpu"), data), data)
+    return config, TrainTestData.prepare(data, config.architecture, config.device, Workspace().cache)
 
 
-def trained(name: str, recipe: Recipe, labels: np.ndarray) -> Trainer:
-    trainer = Trainer(recipe, prepared(name)[1].pool, labels, len(load(name).classes))
+def trained(name: str, config: ResolvedConfig, labels: np.ndarray) -> Trainer:
+    trainer = Trainer(config, prepared(name)[1].pool, labels, len(load(name).classes))
     trainer.train()
     return trainer
 
 
 def rounds(name: str, strategy: str, seed: int) -> Iterator[tuple[int, Trainer]]:
     """From one random label per class, each round's model picks the labels of the next."""
-    data, (recipe, material) = load(name), prepared(name)
-    truth, classes, pool = data.labels[data.pool], len(data.classes), material.pool
+    data, (config, tensors) = load(name), prepared(name)
+    truth, classes, pool = data.labels[data.pool], len(data.classes), tensors.pool
     labels = apply_budget(truth, classes, seed)
-    trainer = trained(name, recipe, labels)
+    trainer = trained(name, config, labels)
     for per_class in ROUNDS[1:]:
         network = trainer.method.predictor()
-        situation = situation_of(
-            recipe, network, pool, infer(network, pool), labels, data.classes, data.copies[data.pool]
-        )
+        context = context_of(config, network, pool, infer(network, pool), labels, data.classes, data.copies[data.pool])
         count = per_class * classes - int((labels != UNLABELLED).sum())
-        rows = [each.row for each in pick(situation, strategy, count, seed)]
+        rows = [each.row for each in pick(context, strategy, count, seed)]
         labels[rows] = truth[rows]
-        trainer = trained(name, recipe, labels)
+        trainer = trained(name, config, labels)
         yield per_class, trainer
 
 
 def accuracies(name: str, trainer: Trainer) -> list[float]:
-    material = prepared(name)[1]
-    guesses = (infer(each.predictor(), material.test).predictions for each in (trainer.method, trainer.baseline))
-    return [100 * float((each == material.test_truth).mean()) for each in guesses]
+    tensors = prepared(name)[1]
+    guesses = (infer(each.predictor(), tensors.test).predictions for each in (trainer.method, trainer.baseline))
+    return [100 * float((each == tensors.test_truth).mean()) for each in guesses]
 
 
 def entries(by_seed: list[list[list[float]]]) -> list[str]:
@@ -109,9 +107,9 @@ def network() -> None:
     heading = ["Data", "Picked by", *(f"{each} per class" for each in NETWORK_REPORTED)]
     by_seed = []
     for seed in range(NETWORK_SEEDS):
-        recipe = plan(Settings(seed=seed, device="cpu"), load("digits"))
+        config = resolve(TrainConfig(seed=seed, device="cpu"), load("digits"))
         picked = {per_class: each.method.known for per_class, each in rounds("digits", NETWORK_STRATEGY, seed)}
-        by_seed.append([accuracies("digits", trained("digits", recipe, picked[n])) for n in NETWORK_REPORTED])
+        by_seed.append([accuracies("digits", trained("digits", config, picked[n])) for n in NETWORK_REPORTED])
     publish("picked-network", [heading, ["digits", f"`{NETWORK_STRATEGY}`", *entries(by_seed)]])
 
 

@@ -38,7 +38,7 @@ SAMPLES = {
     "open.png": Sample(),
 }
 PATHS = list(SAMPLES)
-Reading = list[tuple[str, Sample]]
+Metrics = list[tuple[str, Sample]]
 
 
 def shade_of(path: str) -> int:
@@ -68,7 +68,7 @@ def marked(label: str | None, is_guess: bool) -> Sample:
 # Each reader returns what its tool sees in `export`, and leaves the tool's own exports in `out`.
 
 
-def read_csv(export: Path, out: Path) -> Reading:
+def read_csv(export: Path, out: Path) -> Metrics:
     import pandas
 
     table = pandas.read_csv(export, dtype=str, keep_default_na=False)
@@ -76,7 +76,7 @@ def read_csv(export: Path, out: Path) -> Reading:
     return [(row.path, marked(row.label or None, row.source == "model")) for row in table.itertuples()]
 
 
-def read_folders(export: Path, out: Path) -> Reading:
+def read_folders(export: Path, out: Path) -> Metrics:
     import datumaro
 
     reading = []
@@ -92,7 +92,7 @@ def read_folders(export: Path, out: Path) -> Reading:
     return reading
 
 
-def read_label_studio(export: Path, out: Path) -> Reading:
+def read_label_studio(export: Path, out: Path) -> Metrics:
     from label_studio_sdk.converter import Converter
     from label_studio_sdk.label_interface import LabelInterface
 
@@ -118,7 +118,7 @@ def read_label_studio(export: Path, out: Path) -> Reading:
     return reading
 
 
-def read_cvat(export: Path, out: Path) -> Reading:
+def read_cvat(export: Path, out: Path) -> Metrics:
     import datumaro
 
     dataset = datumaro.Dataset.import_from(str(export), "cvat")
@@ -132,7 +132,7 @@ def read_cvat(export: Path, out: Path) -> Reading:
     return reading
 
 
-def read_fiftyone(export: Path, out: Path) -> Reading:
+def read_fiftyone(export: Path, out: Path) -> Metrics:
     import fiftyone
 
     kind = fiftyone.types.FiftyOneImageClassificationDataset
@@ -146,7 +146,7 @@ def read_fiftyone(export: Path, out: Path) -> Reading:
     return reading
 
 
-def read_imagefolder(export: Path, out: Path) -> Reading:
+def read_imagefolder(export: Path, out: Path) -> Metrics:
     import datasets
 
     splits = datasets.load_dataset("imagefolder", data_dir=str(export), cache_dir=str(out.with_name("cache")))
@@ -166,7 +166,7 @@ def read_imagefolder(export: Path, out: Path) -> Reading:
 
 class Check(NamedTuple):
     tool: str  # its name on PyPI
-    read: Callable[[Path, Path], Reading]
+    read: Callable[[Path, Path], Metrics]
 
 
 CHECKS = {
@@ -191,16 +191,16 @@ def check(format: str, python: Path, folder: Path) -> str:
     from PIL import Image
 
     import sslcore
-    from sslcore.exchange.entries import HUMAN, MODEL, Record
-    from sslcore.exchange.matching import read_labels
-    from sslcore.exchange.writers import write_labels
+    from sslcore.data.formats.entries import HUMAN, MODEL, LabelRecord
+    from sslcore.data.formats.matching import read_labels
+    from sslcore.data.formats.writers import write_labels
 
     for path in PATHS:
         (file := folder / "images" / path).parent.mkdir(parents=True, exist_ok=True)
         Image.new("RGB", (WIDTH, HEIGHT), (shade_of(path),) * 3).save(file)
     data = sslcore.open_data(folder / "images", workspace=folder / "workspace", folder_classes=False).data
     records = [
-        Record(row, label, HUMAN) if label else Record(row, guess, MODEL, 0.75 if guess else None)
+        LabelRecord(row, label, HUMAN) if label else LabelRecord(row, guess, MODEL, 0.75 if guess else None)
         for row, (label, guess) in enumerate(map(SAMPLES.__getitem__, data.paths))
     ]
     export, out = folder / ("export.csv" if format == "csv" else "export"), folder / "out"

@@ -21,10 +21,10 @@ from playwright.sync_api import Page
 import sslcore
 from benchmarks.common import DATA, first_ten_thousand, load, publish
 from benchmarks.scale import embeddings
-from sslcore.geometry.umap_process import UMAP
-from sslcore.runs.assessment import Assessor
-from sslcore.runs.job import Job
-from sslcore.training.recipe import Settings
+from sslcore.annotation.assessment import Assessor
+from sslcore.config import TrainConfig
+from sslcore.neighbors.umap_process import UMAP
+from sslcore.training.job import Job
 from sslcore.workspace.home import Workspace
 from tests.server import Server, embedding_map, label_by_key, lasso, open_page
 
@@ -128,7 +128,7 @@ def live_view_cost() -> Iterator[Row]:
     sslcore.train(project, method="fixmatch", budget=40, steps=1).delete()
     for live in (False, True):
         moments: list[float] = []
-        job = Job.new(project, Settings("fixmatch", 40))
+        job = Job.new(project, TrainConfig("fixmatch", 40))
         job.execute(
             live, lambda activity, *_, at=moments: activity == "Training" and at.append(time.perf_counter())
         ).delete()
@@ -217,7 +217,7 @@ def sweep(scratch: Path) -> Iterator[Row]:
 
 def main() -> None:
     cache = Workspace().cache
-    Assessor(load(CIFAR), Settings(), cache)  # waiting for features is not what is timed here
+    Assessor(load(CIFAR), TrainConfig(), cache)  # waiting for features is not what is timed here
     UMAP.is_ready(wait=True)
     with tempfile.TemporaryDirectory() as folder, open_page(1366, 768) as page:
         scratch = Path(folder)

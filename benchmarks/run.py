@@ -27,8 +27,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from benchmarks.common import DATA, first_ten_thousand, publish
 from benchmarks.sides.serving import UNLABELLED
 from sslcore.data.splits import apply_budget
-from sslcore.geometry.clusters import principal_components
-from sslcore.networks.devices import has_bfloat16
+from sslcore.devices import has_bfloat16
+from sslcore.neighbors.clusters import principal_components
 from sslcore.randomness import CPU
 
 PEERS = Path(os.environ.get("SSLCORE_PEERS", ROOT / ".venv-peers"))

@@ -14,11 +14,11 @@ from PIL import Image
 import sslcore
 from benchmarks.common import DATA, publish
 from benchmarks.sides.serving import peak_memory
-from sslcore.geometry.layout import Projector
-from sslcore.geometry.neighbours import nearest
-from sslcore.geometry.umap_process import UMAP
-from sslcore.runs.maps import MOST_MAPPED, sample_rows
-from sslcore.runs.replay import Replay
+from sslcore.neighbors.layout import Projector
+from sslcore.neighbors.search import nearest
+from sslcore.neighbors.umap_process import UMAP
+from sslcore.training.maps import MOST_MAPPED, sample_rows
+from sslcore.training.saved.replay import Replay
 
 WIDTH, LATENT, MODES, TESTED = 384, 24, 200, 5000
 
@@ -67,7 +67,7 @@ def measure(source: Path, classes: int) -> tuple[str, ...]:
     sslcore.pick(project, 100, run=run)
     moments.append(time.perf_counter())
     replay = Replay(run, None)
-    whole = replay.glimpse(replay.steps[-1])
+    whole = replay.snapshot(replay.steps[-1])
     replay.draw(0, whole.at(sample_rows(whole.labels, MOST_MAPPED)), Projector())
     moments.append(time.perf_counter())
     peak = peak_memory()

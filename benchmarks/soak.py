@@ -24,22 +24,22 @@ from safetensors.torch import load_file
 
 import sslcore
 from benchmarks.common import DATA, load
-from sslcore.runs.job import Job
-from sslcore.training.recipe import Settings
+from sslcore.config import TrainConfig
+from sslcore.training.job import Job
 from tests.server import Server, label_by_key, open_page
 from tests.support import same_tensors, write_images
 
-TRAINING = Settings("fixmatch", 40)
+TRAINING = TrainConfig("fixmatch", 40)
 SAVED = re.compile(r"All saved")
 
 
 def serve(port: int, home: str) -> None:
     import sslcore.cli
-    import sslcore.runs.job
+    import sslcore.training.job
 
     os.setsid()
     sys.stdout = sys.stderr
-    sslcore.runs.job.CHECKPOINT_SECONDS = 0.3  # so that kills also land in the middle of one
+    sslcore.training.job.CHECKPOINT_SECONDS = 0.3  # so that kills also land in the middle of one
     sslcore.cli.main(["app", "--no-browser", "--port", str(port), "--workspace", home])
 
 

@@ -14,16 +14,16 @@ from sklearn.metrics import roc_auc_score
 import sslcore
 from benchmarks import made
 from benchmarks.common import load, publish
+from sslcore.config import TrainConfig, resolve
 from sslcore.data.realism import Realism
 from sslcore.data.splits import apply_budget
 from sslcore.methods import PRETEXTS
 from sslcore.methods.supervised import Probe
-from sslcore.networks.heads import logistic_regression
-from sslcore.runs.setup import reveal_budget
+from sslcore.models.heads import logistic_regression
 from sslcore.training.inference import infer
-from sslcore.training.material import Material
 from sslcore.training.pretraining import Pretraining
-from sslcore.training.recipe import Settings, plan
+from sslcore.training.setup import reveal_budget
+from sslcore.training.tensors import TrainTestData
 from sslcore.training.trainer import Trainer
 
 SEEDS = range(3)
@@ -36,18 +36,18 @@ def over_seeds(measure: Callable[..., Any], *arguments: Any) -> np.ndarray:
 
 def probe_before_and_after(name: str, task: str, folder: Path, seed: int) -> tuple[float, float, float]:
     data = load(name)
-    phase = Pretraining(plan(Settings("supervised", pretrain=task, seed=seed), data), data, folder)
-    trainer, material = phase.trainer(), Material.prepare(data, phase.recipe.architecture, "cpu", folder)
+    phase = Pretraining(resolve(TrainConfig("supervised", pretrain=task, seed=seed), data), data, folder)
+    trainer, tensors = phase.trainer(), TrainTestData.prepare(data, phase.config.architecture, "cpu", folder)
     labelled = np.flatnonzero(apply_budget(data.labels[data.pool], 100, seed) >= 0)
 
     def probe() -> float:
         network = trainer.method.predictor()
-        parts = (material.pool.subset(np.arange(0, len(data.pool), 10)), material.pool.subset(labelled), material.test)
+        parts = (tensors.pool.subset(np.arange(0, len(data.pool), 10)), tensors.pool.subset(labelled), tensors.test)
         sample, given, test = (infer(network, part).embeddings for part in parts)
         given, test = (F.normalize(each - sample.mean(0)) for each in (given, test))
         targets = F.one_hot(torch.from_numpy(data.labels[data.pool][labelled])).float()
         layer = logistic_regression(given, targets, Probe.Params().penalty)
-        return 100 * float((F.linear(test, *layer).argmax(1).numpy() == material.test_truth).mean())
+        return 100 * float((F.linear(test, *layer).argmax(1).numpy() == tensors.test_truth).mean())
 
     before = probe()
     trainer.finish()
@@ -68,15 +68,15 @@ def bag_figures(folder: Path, seed: int) -> list[list[float]]:
     file, label_file, digits = made.bags(folder)
     data, settings = (
         sslcore.open_data(file, label_file=label_file, workspace=folder / "home").data,
-        Settings("mil", seed=seed),
+        TrainConfig("mil", seed=seed),
     )
-    recipe, pool = plan(settings, data), reveal_budget(data, settings, Realism())
-    material, is_nine = Material.prepare(data, recipe.architecture, "cpu", folder), digits[data.test] == made.WANTED
-    trainer = Trainer(recipe, material.pool, pool.labels, 2, bags=pool.bags)
+    config, pool = resolve(settings, data), reveal_budget(data, settings, Realism())
+    tensors, is_nine = TrainTestData.prepare(data, config.architecture, "cpu", folder), digits[data.test] == made.WANTED
+    trainer = Trainer(config, tensors.pool, pool.labels, 2, bags=pool.bags)
     trainer.finish()
     rows, is_nine, figures = np.arange(len(data.test)).reshape(-1, made.BAG), is_nine.reshape(-1, made.BAG), []
     for learner in (trainer.method, trainer.baseline):
-        seen, positive = infer(learner.predictor(), material.test), is_nine.any(1)
+        seen, positive = infer(learner.predictor(), tensors.test), is_nine.any(1)
         scores = [float(torch.sub(*learner.bag_scores(*seen.subset(bag)))) for bag in rows]
         odds = learner.predictor().head(seen.embeddings).detach().diff().neg().view(rows.shape)
         first = is_nine[np.arange(len(rows)), odds.argmax(1)][positive].mean()

@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from sslcore.ui.changes import follow_changes, undo_buttons
-from sslcore.ui.choosing import chosen_project, top_bar
-from sslcore.ui.data.contents import contents
-from sslcore.ui.data.opening import open_panel, reread_button
-from sslcore.ui.data.projects import project_list
-from sslcore.ui.data.storage import storage_panel
+from sslcore.app.changes import follow_changes, undo_buttons
+from sslcore.app.choosing import chosen_project, top_bar
+from sslcore.app.data.contents import contents
+from sslcore.app.data.opening import open_panel, reread_button
+from sslcore.app.data.projects import project_list
+from sslcore.app.data.storage import storage_panel
 
 bar = top_bar()
 found, opening = st.columns([2, 1], gap="large")

@@ -1,5 +1,5 @@
 """Points in a plane, where a method's whole boundary can be seen."""
 
-from sslcore.ui.playground import playground
+from sslcore.app.playground import playground
 
 playground()

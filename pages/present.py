@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from sslcore.ui import view_state
-from sslcore.ui.choosing import chosen_project
-from sslcore.ui.present.stage import present_run
-from sslcore.ui.present.story import tell_story
+from sslcore.app import view_state
+from sslcore.app.choosing import chosen_project
+from sslcore.app.present.stage import present_run
+from sslcore.app.present.story import tell_story
 
 STORY, RUN = "The story", "My run"
 

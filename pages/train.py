@@ -1,7 +1,7 @@
 """Choose a method and a label budget, and watch it learn."""
 
-from sslcore.ui.train.controls import control_bar
-from sslcore.ui.train.view import show_runs
+from sslcore.app.train.controls import control_bar
+from sslcore.app.train.view import show_runs
 
 if chosen := control_bar():
     show_runs(*chosen)

@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from weakref import WeakKeyDictionary
 
+from sslcore.config import TrainConfig
 from sslcore.data.dataset import Dataset
 from sslcore.data.realism import Realism
 from sslcore.errors import plain_words
-from sslcore.runs.job import Job
-from sslcore.runs.replay import Replay
-from sslcore.runs.setup import fingerprint
-from sslcore.studies.study import Study
-from sslcore.training.recipe import Settings
+from sslcore.experiments.study import Study
+from sslcore.training.job import Job
+from sslcore.training.saved.replay import Replay
+from sslcore.training.setup import fingerprint
 from sslcore.wording import counted
 from sslcore.workspace.project import Project
 from sslcore.workspace.run import Run, Status
@@ -42,7 +42,7 @@ class Scheduler:
         self._thread = threading.Thread(target=self._serve, name="training", daemon=True)
         self._thread.start()
 
-    def start(self, project: Project, settings: Settings, realism: Realism | None = None) -> Job:
+    def start(self, project: Project, settings: TrainConfig, realism: Realism | None = None) -> Job:
         """A new run, or the queued or running one with the same data, labels and settings."""
         project, realism = project.snapshot(), realism or Realism()
         request = project.id, fingerprint(project, settings.source), settings, realism

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from sslcore.geometry.umap_process import UMAP
+from sslcore.neighbors.umap_process import UMAP
 from tests.server import CHROMIUM, PATIENCE, open_page
 from tests.support import REAL_DATA, blobs, require, tinted, write_handwriting, write_images
 

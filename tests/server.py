@@ -14,7 +14,7 @@ from playwright.sync_api import sync_playwright
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 PATIENCE = 120_000 if os.environ.get("CI") else 30_000  # milliseconds
 SHORT_STORY = """
-import dataclasses, sslcore.story as story
+import dataclasses, sslcore.app.present.story_work as story
 story.SETTINGS, story.BUDGETS, story.SEEDS = dataclasses.replace(story.SETTINGS, steps=60), [10], 1
 """
 SOFTWARE_WEBGL = ["--enable-unsafe-swiftshader"]  # the rest of the page is drawn as in any Chromium without a GPU

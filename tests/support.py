@@ -9,9 +9,9 @@ import torch
 from PIL import Image
 
 import sslcore
+from sslcore.config import TrainConfig, resolve
 from sslcore.data.arrays import from_arrays
 from sslcore.data.splits import apply_budget
-from sslcore.training.recipe import Settings, plan
 from sslcore.training.trainer import Trainer
 
 REAL_DATA = Path(os.environ.get("SSLCORE_DATA", "~/.cache/sslcore-data")).expanduser()
@@ -69,10 +69,10 @@ def stored_labels(source):
 
 def make_trainer(arrays, method, budget=9, device="cpu", labels=None, **settings):
     data = from_arrays(arrays)
-    recipe = plan(Settings(method, **settings), data)
-    inputs = recipe.architecture.inputs(data, torch.device(device), None)
+    config = resolve(TrainConfig(method, **settings), data)
+    inputs = config.architecture.inputs(data, torch.device(device), None)
     labels = apply_budget(data.labels[data.pool], budget, 0) if labels is None else labels
-    trainer = Trainer(recipe, inputs.subset(data.pool), labels, len(data.classes))
+    trainer = Trainer(config, inputs.subset(data.pool), labels, len(data.classes))
     return trainer, inputs.subset(data.test), data.labels[data.test]
 
 

@@ -7,20 +7,20 @@ import pytest
 from sklearn.datasets import load_digits
 
 import sslcore
-from sslcore.active import pick
+from sslcore.annotation.assessment import Assessor
+from sslcore.config import TrainConfig
 from sslcore.data.arrays import from_arrays
 from sslcore.data.builtin import BUILT_IN
 from sslcore.data.splits import apply_budget
 from sslcore.methods import label_propagation
-from sslcore.runs.assessment import Assessor
-from sslcore.runs.job import Job
-from sslcore.training.recipe import Settings
+from sslcore.strategies import pick
+from sslcore.training.job import Job
 from tests.support import make_trainer
 
 
 def assessed(arrays, labels):
     data = from_arrays(arrays)
-    return Assessor(data, Settings(device="cpu"), None).assess(data, labels)
+    return Assessor(data, TrainConfig(device="cpu"), None).assess(data, labels)
 
 
 def first_labels(truth, counts):
@@ -37,7 +37,7 @@ def test_correct_picked_labels_keep_round_clusters_apart(strategy):
     for count in (4, 12, 20, 0):
         assessment = assessed(arrays, labels)
         assert assessment.score.accuracy > 0.95
-        rows = [each.row for each in pick(assessment.situation, strategy, count)]
+        rows = [each.row for each in pick(assessment.context, strategy, count)]
         labels[rows] = arrays["y_train"][rows]
 
 
@@ -76,9 +76,9 @@ def test_harmonic_scores_are_the_chances_that_a_random_walk_ends_at_each_class()
 
 
 def test_a_run_of_auto_saved_with_the_parameters_of_poisson_resumes():
-    job = Job.new(sslcore.open_data("moons"), Settings(budget=4))
+    job = Job.new(sslcore.open_data("moons"), TrainConfig(budget=4))
     stopped = job.execute(progress=lambda activity, done, total: activity == "Training" and job.stop())
     fields = json.loads((stopped.folder / "run.json").read_text())
-    fields["recipe"]["params"] = {"neighbours": 10, "iterations": 200, "leak": 0.0001}
+    fields["config"]["params"] = {"neighbours": 10, "iterations": 200, "leak": 0.0001}
     (stopped.folder / "run.json").write_text(json.dumps(fields))
     assert stopped.status == "stopped" and sslcore.resume(stopped.id).accuracy == 1

@@ -105,7 +105,7 @@ def test_a_folded_method_with_its_settings_and_what_it_shows(page):
         expect(page.get_by_text("Finished after")).to_be_visible()
         expect(page.get_by_text("Generated images")).to_be_visible()
     (run,) = sslcore.list_runs()
-    assert (run.recipe.method, run.recipe.steps, run.recipe.params["batch_size"]) == ("gan", 12, 8)
+    assert (run.config.method, run.config.steps, run.config.params["batch_size"]) == ("gan", 12, 8)
 
 
 def test_every_way_of_labelling(page, handwriting):
@@ -168,7 +168,7 @@ def test_every_way_of_labelling(page, handwriting):
 
 
 IN_PART = """
-import threading, sslcore.runs.remainder as remainder, sslcore.ui.library as library
+import threading, sslcore.annotation.loader as remainder, sslcore.app.state as library
 library.SECONDS_FOR_A_PART, read = 0, remainder.Remainder._read
 def read_after_two_labels(self, part):
     while len(part.project.annotations().labelled_in_order) < 2:
@@ -273,9 +273,9 @@ def test_comparing_methods_racing_strategies_and_taking_the_report_away(page, tm
         page.keyboard.press("Escape")
         page.get_by_role("textbox", name="Labels").fill("3, 12")
         page.keyboard.press("Enter")
-        expect(page.get_by_text(re.compile(r"19 cells to train, about \d+"))).to_be_visible()
+        expect(page.get_by_text(re.compile(r"19 trials to train, about \d+"))).to_be_visible()
         click(page, "Start")
-        expect(page.get_by_text("Finished: 19 cells")).to_be_visible()
+        expect(page.get_by_text("Finished: 19 trials")).to_be_visible()
         verdict = sslcore.compare(tmp_path / "three.npz", ["fixmatch", "poisson"], [3, 12], steps=30).verdicts[0]
         assert len(sslcore.list_runs()) == 19
         expect(page.locator(".st-key-verdict")).to_contain_text(verdict[:25])

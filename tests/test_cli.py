@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from sslcore.cli import main
 from sslcore.cli.common import FORMATS
-from sslcore.exchange import writers
+from sslcore.data.formats import writers
 from tests.support import tinted, write_images
 
 

@@ -4,11 +4,11 @@ from scipy.stats import binomtest
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix
 
-from sslcore.diagnostics import quality
+from sslcore.diagnostics import metrics
 from sslcore.diagnostics.alerts import alerts
-from sslcore.diagnostics.review import Outcome
-from sslcore.figures import charts
-from sslcore.methods.parts.base import UNSEEN
+from sslcore.diagnostics.review import PoolPredictions
+from sslcore.methods.base.method import UNSEEN
+from sslcore.viz import charts
 from tests.support import blobs
 
 RANDOM = np.random.default_rng(0)
@@ -19,27 +19,27 @@ RIGHT = (RANDOM.random(500) < CONFIDENCE).astype(float)
 def test_pseudo_label_quality_by_hand():
     guesses, truth = np.array([0, 0, 0, 1, UNSEEN, 0]), np.array([0, 1, 0, 1, 0, -1])
     kept = np.array([True, True, False, False, False, True])
-    found = quality.pseudo_label_quality(guesses, kept, quality.correctness(guesses, truth), 3)
+    found = metrics.pseudo_label_quality(guesses, kept, metrics.correctness(guesses, truth), 3)
     assert found == (3 / 5, 1 / 2, [3 / 4, 0, None], [1 / 2, None, None], [3, 0, 0])
 
 
 def test_the_trade_off_curve_matches_thresholding_by_hand():
-    for threshold, coverage, precision in quality.precision_against_coverage(CONFIDENCE, RIGHT):
+    for threshold, coverage, precision in metrics.precision_against_coverage(CONFIDENCE, RIGHT):
         kept = threshold <= CONFIDENCE
         assert (coverage, precision) == pytest.approx((kept.mean(), RIGHT[kept].mean()))
 
 
 def test_calibration_and_confusion_match_scikit_learn():
-    table, _ = quality.calibration(CONFIDENCE, RIGHT)
+    table, _ = metrics.calibration(CONFIDENCE, RIGHT)
     assert np.allclose(table[:, [1, 0]].T, calibration_curve(RIGHT, CONFIDENCE, n_bins=10))
     truth, guesses = RANDOM.integers(4, size=(2, 200))
-    assert np.array_equal(quality.confusion(truth, guesses, 4), confusion_matrix(truth, guesses))
+    assert np.array_equal(metrics.confusion(truth, guesses, 4), confusion_matrix(truth, guesses))
 
 
 @pytest.mark.parametrize("hits, count", [(0, 5), (27, 30), (30, 30), (500, 1000)])
 def test_the_interval_matches_scipy(hits, count):
     expected = binomtest(hits, count).proportion_ci(method="wilson")
-    assert quality.wilson_interval(hits / count, count) == pytest.approx(tuple(expected), abs=1e-6)
+    assert metrics.wilson_interval(hits / count, count) == pytest.approx(tuple(expected), abs=1e-6)
 
 
 def test_alerts():
@@ -60,7 +60,7 @@ def test_planted_faults_are_ranked_first():
     probabilities[70] = np.roll(probabilities[70], 1)
     names = np.arange(180).astype(str)
     for known in (truth, labels):
-        outcome = Outcome(
+        outcome = PoolPredictions(
             list("abc"), names, names, np.arange(180), labels, known, points, probabilities, np.eye(180, dtype=int)[80]
         )
         assert outcome.has_truth == (known is truth)

@@ -9,8 +9,8 @@ import openpyxl
 import pytest
 
 from sslcore.data.dataset import Dataset
+from sslcore.data.formats.matching import FileLabels, read_labels
 from sslcore.errors import UserError
-from sslcore.exchange.matching import FileLabels, read_labels
 
 PATHS = ["day1/a.jpg", "day2/a.jpg", "day1/b.jpg", "cafe\u0301 1.PNG", "c.jpg", "day2/c.jpg"]
 B, CAFE = 2, 3

@@ -15,10 +15,10 @@ from PIL import Image
 from sslcore.data.arrays import from_arrays
 from sslcore.data.dataset import Dataset
 from sslcore.data.folders import read_folder
+from sslcore.data.formats.matching import FileLabels, read_labels
+from sslcore.data.formats.writers import FORMATS, LabelRecord, as_download, download_name, write_labels
 from sslcore.data.vocabulary import GUESSES_FOLDER
 from sslcore.errors import UserError
-from sslcore.exchange.matching import FileLabels, read_labels
-from sslcore.exchange.writers import FORMATS, Record, as_download, download_name, write_labels
 
 CLASSES = [
     "NA", "None", "007", "a/b", "a\\b", "=1+1", "'=1+1", "-1", "@eaDir", "../x", "..", "unlabeled", "train",
@@ -32,7 +32,7 @@ PATHS = [
 ]  # fmt: skip
 OUTS = [(name, download_name(name, "out")) for name in FORMATS]
 OUTS += [(name, "out") for name in FORMATS] + [("label-studio", "out.json"), ("cvat", "out.xml")]
-PICKS = [Record(0, "cat", "model", 0.5, 1, "=torn"), Record(1, None, "model", None, 2, "far from any label")]
+PICKS = [LabelRecord(0, "cat", "model", 0.5, 1, "=torn"), LabelRecord(1, None, "model", None, 2, "far from any label")]
 
 
 def folder_of(paths: list[str], home: Path) -> Dataset:
@@ -70,11 +70,11 @@ def test_any_mix_of_labels_and_guesses_imports_back(awkward, tmp_path, format, n
     records, people, guesses = [], {}, 0
     for row in chance.sample(range(len(awkward)), len(awkward)):
         if chance.random() < 0.7:
-            records.append(Record(row, label := chance.choice(classes), "human"))
+            records.append(LabelRecord(row, label := chance.choice(classes), "human"))
             people[row] = nfc(label)
         else:
             guess = chance.choice([None, chance.choice(classes)])
-            records.append(Record(row, guess, "model", chance.random(), row if seed == 1 else None))
+            records.append(LabelRecord(row, guess, "model", chance.random(), row if seed == 1 else None))
             guesses += guess is not None
     write_labels(format, awkward, records, tmp_path / name)
     assert read_labels(tmp_path / name, awkward) == FileLabels(people, {}, [], guesses)
@@ -82,19 +82,19 @@ def test_any_mix_of_labels_and_guesses_imports_back(awkward, tmp_path, format, n
 
 @pytest.mark.parametrize(("format", "name"), OUTS)
 def test_every_class_name_imports_back_for_an_array(array, tmp_path, format, name):
-    write_labels(format, array, [Record(*pair, "human") for pair in enumerate(CLASSES)], tmp_path / name)
+    write_labels(format, array, [LabelRecord(*pair, "human") for pair in enumerate(CLASSES)], tmp_path / name)
     assert read_labels(tmp_path / name, array) == FileLabels(dict(enumerate(map(nfc, CLASSES))), {}, [], 0)
 
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_download_of_one_class_imports_back(photos, tmp_path, format):
     file = tmp_path / download_name(format, "labels")
-    file.write_bytes(as_download(format, photos, [Record(2, "cat", "human")]))
+    file.write_bytes(as_download(format, photos, [LabelRecord(2, "cat", "human")]))
     assert read_labels(file, photos).labels == {2: "cat"}
 
 
 def test_csv_of_labels_has_three_columns_and_no_formula(photos):
-    written = as_download("csv", photos, [Record(0, "=1+1", "human"), Record(1, "007", "human")])
+    written = as_download("csv", photos, [LabelRecord(0, "=1+1", "human"), LabelRecord(1, "007", "human")])
     assert written == b"path,label,source\r\na.jpg,'=1+1,human\r\ncat/b.jpg,007,human\r\n"
 
 
@@ -112,14 +112,14 @@ def test_picks_filled_in_by_a_person(photos, tmp_path):
 
 
 def test_an_edited_prediction_is_reported(photos, tmp_path):
-    write_labels("csv", photos, [Record(0, "cat", "model", np.float32(0.9))], file := tmp_path / "out.csv")
+    write_labels("csv", photos, [LabelRecord(0, "cat", "model", np.float32(0.9))], file := tmp_path / "out.csv")
     typed_into(file, 2, "dog")
     found = read_labels(file, photos)
     assert not found.labels and "set the source to human" in found.problems[0].reason
 
 
 def test_a_guess_stays_a_guess_after_cvat_forgets_its_source(photos, tmp_path):
-    records = [Record(2, "cat", "model"), Record(1, "dog", "model"), Record(0, "cat", "human")]
+    records = [LabelRecord(2, "cat", "model"), LabelRecord(1, "dog", "model"), LabelRecord(0, "cat", "human")]
     write_labels("cvat", photos, records, file := tmp_path / "out.xml")
     images = [tuple(image.attrib.values()) for image in ElementTree.parse(file).iterfind("image")]
     assert images == [(str(row), path, "8", "6") for row, path in enumerate(photos.paths)]
@@ -129,7 +129,7 @@ def test_a_guess_stays_a_guess_after_cvat_forgets_its_source(photos, tmp_path):
 
 
 def test_label_studio_tasks_and_config(photos, tmp_path):
-    write_labels("label-studio", photos, [*PICKS, Record(2, "a & b", "human")], tmp_path / "tasks.json")
+    write_labels("label-studio", photos, [*PICKS, LabelRecord(2, "a & b", "human")], tmp_path / "tasks.json")
     guessed, blank, labelled = json.loads((tmp_path / "tasks.json").read_text())
     assert guessed["predictions"][0]["score"] == 0.5 and "annotations" not in guessed
     assert list(blank) == ["data"] and blank["data"]["pick_rank"] == 2
@@ -146,7 +146,7 @@ def test_fiftyone_marks_guesses_and_leaves_open_picks_null(photos, tmp_path):
 
 
 def test_folders_open_as_data_with_peoples_labels_only(photos, tmp_path):
-    records = [Record(0, "dog", "human"), Record(1, "cat", "human"), Record(2, "dog", "model", 0.9)]
+    records = [LabelRecord(0, "dog", "human"), LabelRecord(1, "cat", "human"), LabelRecord(2, "dog", "model", 0.9)]
     write_labels("folders", photos, records, out := tmp_path / "out")
     opened = read_folder(out, tmp_path / "cache")
     assert dict(zip(opened.paths, opened.label_names(), strict=True)) == {
@@ -161,7 +161,7 @@ def test_folders_open_as_data_with_peoples_labels_only(photos, tmp_path):
 
 
 def test_every_class_gets_a_folder_of_its_own(array, tmp_path):
-    write_labels("folders", array, [Record(*pair, "human") for pair in enumerate(CLASSES)], tmp_path / "out")
+    write_labels("folders", array, [LabelRecord(*pair, "human") for pair in enumerate(CLASSES)], tmp_path / "out")
     assert len({folder.name.casefold() for folder in (tmp_path / "out").iterdir()}) == len(CLASSES)
     assert len(read_folder(tmp_path / "out", tmp_path / "cache").classes) == len(CLASSES)
 
@@ -184,7 +184,7 @@ def test_refusals_write_nothing(photos, tmp_path, format, out, cause):
 
 
 def test_a_csv_may_go_inside_the_data(photos):
-    write_labels("csv", photos, [Record(0, "cat", "human")], photos.root / "labels.csv")
+    write_labels("csv", photos, [LabelRecord(0, "cat", "human")], photos.root / "labels.csv")
     assert read_labels(photos.root / "labels.csv", photos).labels == {0: "cat"}
 
 
@@ -196,6 +196,6 @@ def test_a_failed_export_leaves_nothing(photos, tmp_path):
 
 def test_vectors_export_as_csv_only():
     vectors = from_arrays({"embeddings": np.eye(3)})
-    assert as_download("csv", vectors, [Record(2, "x", "human")]).endswith(b"2,x,human\r\n")
+    assert as_download("csv", vectors, [LabelRecord(2, "x", "human")]).endswith(b"2,x,human\r\n")
     with pytest.raises(UserError, match="needs images"):
         as_download("folders", vectors, PICKS)

@@ -7,7 +7,7 @@ import torch
 import sslcore
 from sslcore.data.arrays import from_arrays
 from sslcore.errors import UserError
-from sslcore.geometry.neighbours import affinity, neighbours_of
+from sslcore.neighbors.search import affinity, neighbours_of
 from tests.support import blobs, tinted_arrays
 
 

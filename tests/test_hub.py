@@ -11,8 +11,8 @@ import torch
 from huggingface_hub import constants
 from safetensors.torch import load_file
 
+from sslcore.embeddings.timm_backbone import Backbone
 from sslcore.errors import UserError
-from sslcore.networks.backbones import Backbone
 
 COMMIT = "a" * 40
 

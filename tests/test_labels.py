@@ -29,8 +29,8 @@ def test_classes_are_added_renamed_merged_and_undone(loose):
 
 def test_undo_brings_back_the_earlier_label_and_erases_no_history(loose, home):
     project = sslcore.open_data(loose)
-    project.mark({"red0.png": "red"}, source="keyboard")
-    project.undo(project.mark({"red0.png": "blue"}, source="grid"))
+    project.mark({"red0.png": "red"}, origin="keyboard")
+    project.undo(project.mark({"red0.png": "blue"}, origin="grid"))
     assert stored_labels(loose) == {"red0.png": "red"}
     database = sqlite3.connect(home / "labels.sqlite")
     assert [source for (source,) in database.execute("SELECT source FROM event")] == ["keyboard", "grid", "api"]
@@ -64,7 +64,7 @@ def test_a_label_does_not_pass_to_another_picture(loose):
 
 def test_deleting_a_dropped_duplicate_spares_the_original(loose):
     shutil.copy(loose / "red0.png", loose / "copy.png")
-    sslcore.open_data(loose).mark(exclude=["copy.png"], source=DUPLICATE)
+    sslcore.open_data(loose).mark(exclude=["copy.png"], origin=DUPLICATE)
     (loose / "copy.png").unlink()
     assert sslcore.inspect(loose)["excluded"] == 0
 
@@ -88,7 +88,7 @@ def test_the_test_set_does_not_shift_as_labels_are_added(photos):
 def test_spot_checks_and_exclusions_leave_the_pool_with_their_copies(loose):
     shutil.copy(loose / "red0.png", loose / "copy.png")
     project = sslcore.open_data(loose)
-    project.mark({"red0.png": "red"}, source=SPOT_CHECK)
+    project.mark({"red0.png": "red"}, origin=SPOT_CHECK)
     project.mark({"red0.png": "blue"}, exclude=["green0.png"], skip=["green1.png"])
     roles = dict(zip(project.data.paths, project.data.roles, strict=True))
     assert [roles[f"{name}.png"] for name in ("red0", "copy", "green0", "green1")] == [
@@ -175,7 +175,7 @@ def test_a_runs_guesses_follow_classes_that_were_renamed_since(vectors, tmp_path
     run = sslcore.train(project)
     for old, new in (("0", "spare"), ("1", "0"), ("spare", "1"), ("2", "two")):
         project.rename_class(old, new)
-    records = [each for each in label_records(project, run=run) if each.source == "model"]
+    records = [each for each in label_records(project, run=run) if each.author == "model"]
     assert [each.label for each in records] == [("1", "0", "two")[label] for label in truth[9:]]
     assert {each.label for each in sslcore.pick(project, 30, "random", run=run).records} == {"0", "1", "two"}
 

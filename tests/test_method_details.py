@@ -15,10 +15,10 @@ from sklearn.svm import LinearSVC
 from sslcore.augment.ctaugment import CTAugment
 from sslcore.augment.views import ImageViews
 from sslcore.methods import augmix, freematch, s3vm
-from sslcore.methods.parts import losses
-from sslcore.methods.parts.averages import follow
-from sslcore.methods.parts.denoising import Combinator
-from sslcore.methods.parts.graphs import conjugate_gradients
+from sslcore.methods.components import losses
+from sslcore.methods.components.averages import follow
+from sslcore.methods.components.denoising import Combinator
+from sslcore.methods.components.graphs import conjugate_gradients
 from sslcore.randomness import Random
 from tests.support import blobs, make_trainer, same_tensors, tinted_arrays
 

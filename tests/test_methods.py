@@ -8,15 +8,15 @@ import torch
 from safetensors.torch import load, load_file, save
 
 import sslcore
+from sslcore.config import TrainConfig, resolve
 from sslcore.data import realism
 from sslcore.data.arrays import from_arrays
 from sslcore.data.builtin import BUILT_IN
 from sslcore.data.splits import apply_budget
 from sslcore.methods import NAMES, find_method
-from sslcore.methods.parts.base import Checkpoint
-from sslcore.networks.inputs import Inputs
+from sslcore.methods.base.method import Checkpoint
+from sslcore.models.tensor_store import TensorStore
 from sslcore.training.inference import infer
-from sslcore.training.recipe import Settings, plan
 from sslcore.training.trainer import build_method
 from tests.support import blobs, make_trainer, same_tensors, tinted_arrays
 
@@ -139,12 +139,12 @@ def test_the_unlabelled_term_alone_has_a_gradient(name):
 @every_method
 def test_a_step_never_reads_from_the_device(name):
     """The meta device holds no values, so a host sync or a stray CPU tensor fails on it."""
-    recipe = plan(Settings(name, mode="scratch"), from_arrays(IMAGES))
-    if not recipe.learner.gradient_trained:
-        assert not hasattr(recipe.learner, "loss")
+    config = resolve(TrainConfig(name, mode="scratch"), from_arrays(IMAGES))
+    if not config.learner.gradient_trained:
+        assert not hasattr(config.learner, "loss")
         return
-    pool = Inputs.hold(IMAGES["x_train"], torch.device("meta"))
-    method = build_method(recipe, recipe.learner, {}, pool, apply_budget(IMAGES["y_train"], 9, 0), 3)
+    pool = TensorStore.hold(IMAGES["x_train"], torch.device("meta"))
+    method = build_method(config, config.learner, {}, pool, apply_budget(IMAGES["y_train"], 9, 0), 3)
     method.step()
     assert method.done == 1 and all(loss.is_meta for loss in method.losses.values())
 

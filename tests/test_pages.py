@@ -193,7 +193,7 @@ def test_keys_act_on_the_image_only_when_nobody_means_to_type(page, visit, handw
     second = on_show(page)
     page.keyboard.type("oxalis\n")  # with no N first
     expect(text(page, "14 labels. All saved.")).to_be_visible()
-    assert stored_labels(project) == GIVEN | {first: "1", second: "oxalis"} and not project.annotations().passed.any()
+    assert stored_labels(project) == GIVEN | {first: "1", second: "oxalis"} and not project.annotations().rejected.any()
 
 
 def test_the_grid_and_the_lasso_keep_work_and_styles_and_share_one_undo(page, visit, handwriting):

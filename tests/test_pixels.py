@@ -15,7 +15,7 @@ import sslcore
 from sslcore.data.arrays import from_arrays
 from sslcore.data.images import decode
 from sslcore.data.pixels import common_scale
-from sslcore.runs.export import describe
+from sslcore.training.saved.export import describe
 
 RAMP = np.add.outer(np.arange(32), np.arange(32)) / 62
 

@@ -8,15 +8,15 @@ import pytest
 import torch
 from safetensors.torch import load, save
 
+from sslcore.config import TrainConfig, resolve
 from sslcore.data.arrays import from_arrays
 from sslcore.methods import PRETEXTS
-from sslcore.methods.parts.base import Checkpoint
-from sslcore.methods.parts.pretexts import contrastive, cut_tiles, tile_corners
+from sslcore.methods.base.method import Checkpoint
+from sslcore.methods.components.pretexts import contrastive, cut_tiles, tile_corners
 from sslcore.methods.pretext import autoencoder, jigsaw, moco, patch_position, rotation, simclr
-from sslcore.networks.inputs import Inputs
+from sslcore.models.tensor_store import TensorStore
 from sslcore.randomness import Random
 from sslcore.training.pretraining import Pretraining
-from sslcore.training.recipe import Settings, plan
 from sslcore.training.trainer import build_method
 from tests.support import same_tensors, tinted_arrays
 
@@ -28,8 +28,8 @@ every_task = pytest.mark.parametrize("name", PRETEXTS)
 def task(tmp_path):
     def make(name, arrays=IMAGES, steps=6, device="cpu"):
         data = from_arrays(arrays)
-        recipe = plan(Settings("supervised", pretrain=name, pretrain_steps=steps, device=device), data)
-        return Pretraining(recipe, data, tmp_path).trainer().method
+        config = resolve(TrainConfig("supervised", pretrain=name, pretrain_steps=steps, device=device), data)
+        return Pretraining(config, data, tmp_path).trainer().method
 
     return make
 
@@ -59,9 +59,9 @@ def test_it_resumes_exactly(task, name):
 @every_task
 def test_a_step_never_reads_from_the_device(tmp_path, name):
     data = from_arrays(IMAGES)
-    recipe = Pretraining(plan(Settings(pretrain=name), data), data, tmp_path).recipe
-    pool = Inputs.hold(IMAGES["x_train"], torch.device("meta"))
-    method = build_method(recipe, recipe.learner, {}, pool, np.full(len(pool), -1), 3)
+    config = Pretraining(resolve(TrainConfig(pretrain=name), data), data, tmp_path).config
+    pool = TensorStore.hold(IMAGES["x_train"], torch.device("meta"))
+    method = build_method(config, config.learner, {}, pool, np.full(len(pool), -1), 3)
     method.step()
     assert method.losses["pretext"].is_meta and all(method.card)
 

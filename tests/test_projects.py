@@ -116,7 +116,7 @@ def test_dropping_a_copy_keeps_its_label_and_its_twin(loose):
     for name in ("red0", "red1"):
         shutil.copy(loose / f"{name}.png", loose / f"z-{name}.png")
     (project := sslcore.open_data(loose)).mark({"z-red0.png": "red"})
-    project.mark(exclude=["z-red1.png"], source="duplicate")
+    project.mark(exclude=["z-red1.png"], origin="duplicate")
     assert "red1.png" in {each.path for each in sslcore.pick(project, 100, "random", mode="scratch")}
     project.drop_duplicate(project.rows["z-red0.png"], project.rows["red0.png"])
     assert stored_labels(loose) == {"red0.png": "red"}

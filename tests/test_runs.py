@@ -12,15 +12,17 @@ from PIL import Image, ImageOps
 from safetensors.torch import load_file
 
 import sslcore
+from sslcore import devices
+from sslcore.annotation.session import AnnotationSession
+from sslcore.config import TrainConfig
 from sslcore.data.images import decode, fit
+from sslcore.embeddings import store
+from sslcore.embeddings.store import embed
 from sslcore.errors import UserError
-from sslcore.networks import devices, features, inputs
-from sslcore.networks.features import embed
-from sslcore.runs.annotator import Annotator
-from sslcore.runs.job import Job
-from sslcore.runs.onnx_process import write_onnx
+from sslcore.models import tensor_store
 from sslcore.scheduler import Scheduler
-from sslcore.training.recipe import Settings
+from sslcore.training.job import Job
+from sslcore.training.saved.onnx_process import write_onnx
 from sslcore.workspace import run as run_module
 from sslcore.workspace.annotations import SPOT_CHECK
 from sslcore.workspace.frames import Frame
@@ -53,7 +55,7 @@ def scheduler():
 
 @pytest.mark.parametrize("method", ["fixmatch", "mean-teacher", "poisson"])
 def test_the_live_view_changes_no_weight(pictures, method):
-    settings = Settings(method, 6, mode="scratch", steps=20)
+    settings = TrainConfig(method, 6, mode="scratch", steps=20)
     watched, unwatched = (Job.new(pictures, settings).execute(live=live) for live in (True, False))
     assert same_tensors(weights(watched), weights(unwatched))
     assert len(watched.history) > 1 and not list(unwatched.folder.glob("frames/*"))
@@ -77,22 +79,22 @@ def test_test_images_and_the_pool_do_not_reach_what_they_should_not(tmp_path):
 
 def test_pause_reveal_resume_stop_and_the_queue(vectors, scheduler):
     project = sslcore.open_data(vectors)
-    first, dropped, last = (Job.new(project, Settings("fixmatch", 6, steps=steps)) for steps in (10**7, 10, 10))
+    first, dropped, last = (Job.new(project, TrainConfig("fixmatch", 6, steps=steps)) for steps in (10**7, 10, 10))
     for job in (first, dropped, last):
         scheduler.submit(job)
     until(lambda: first.run.history)
     first.pause()
     until(lambda: sslcore.open_run(first.run.id).status == "paused")
-    step = first.clock.activity.done
+    step = first.tracker.activity.done
     hidden = np.flatnonzero(first.run.pool().labels < 0)[:4].tolist()
     first.reveal(hidden)
     until(lambda: first.run.history[-1].labels == 10)
-    assert (first.clock.activity.done, first.run.reveals) == (step, [(step, hidden)])
+    assert (first.tracker.activity.done, first.run.reveals) == (step, [(step, hidden)])
     assert sslcore.open_run(last.run.id).status == "queued"
 
     scheduler.stop(dropped)
     first.pause(False)
-    until(lambda: first.clock.activity.done > step)
+    until(lambda: first.tracker.activity.done > step)
     scheduler.stop(first)
     until(lambda: not scheduler.jobs)
     saved = [sslcore.open_run(job.run.id) for job in (first, dropped, last)]
@@ -105,8 +107,8 @@ def test_pause_reveal_resume_stop_and_the_queue(vectors, scheduler):
 
 def test_a_failure_is_told_in_plain_words_and_the_next_run_works(photos, scheduler):
     project = sslcore.open_data(photos)
-    failing = Job.new(project, Settings("poisson", 6, backbone="no_such_net"))
-    working = Job.new(project, Settings("poisson", 6, mode="scratch"))
+    failing = Job.new(project, TrainConfig("poisson", 6, backbone="no_such_net"))
+    working = Job.new(project, TrainConfig("poisson", 6, mode="scratch"))
     scheduler.submit(failing)
     scheduler.submit(working)
     until(lambda: not scheduler.jobs)
@@ -115,12 +117,12 @@ def test_a_failure_is_told_in_plain_words_and_the_next_run_works(photos, schedul
 
 
 DIES_AT_STEP_NINE = """
-import os, sys, sslcore.runs.job as job
+import os, sys, sslcore.training.job as job
 job.CHECKPOINT_SECONDS = job.SLICE_SECONDS = 0
 import timm
 import torch
 import sslcore
-from sslcore.networks import devices
+from sslcore import devices
 from sslcore.data.images import fit
 sslcore.train(sys.argv[1], budget=6, mode="scratch", steps=20, progress=lambda _, step, __: step == 9 and os._exit(9))
 """
@@ -139,8 +141,8 @@ def test_a_run_whose_process_died_shows_as_interrupted_and_resumes_exactly(pictu
 
 def test_saved_frames_are_bounded(vectors, monkeypatch):
     monkeypatch.setattr(run_module, "MOST_FRAMES", 3)
-    monkeypatch.setattr("sslcore.runs.observer.CHEAP_SECONDS", 1e9)
-    run = Job.new(sslcore.open_data(vectors), Settings("fixmatch", 6, steps=50)).execute(live=True)
+    monkeypatch.setattr("sslcore.training.observer.CHEAP_SECONDS", 1e9)
+    run = Job.new(sslcore.open_data(vectors), TrainConfig("fixmatch", 6, steps=50)).execute(live=True)
     assert sorted(int(file.stem) for file in run.folder.glob("frames/*")) == [each.step for each in run.history]
     assert len(run.history) == 3 and run.history[-1].step == 50
 
@@ -158,7 +160,7 @@ def test_a_run_without_live_view_gets_its_map_later(vectors, scheduler, data, ki
 def test_features_are_cached_by_content(photos, tiny_backbone, monkeypatch):
     def computed():
         batches = []
-        monkeypatch.setattr(features, "embed", lambda *given: batches.append(len(given[1])) or embed(*given))
+        monkeypatch.setattr(store, "embed", lambda *given: batches.append(len(given[1])) or embed(*given))
         sslcore.train(photos, method="poisson", budget=6, **tiny_backbone)
         return sum(batches)
 
@@ -170,7 +172,7 @@ def test_features_are_cached_by_content(photos, tiny_backbone, monkeypatch):
 
 @pytest.mark.parametrize("bfloat16, tolerance", [(False, 1e-4), (True, 0.1)])
 def test_features_are_those_of_plain_timm(photos, tiny_backbone, monkeypatch, bfloat16, tolerance):
-    for module in (devices, features):
+    for module in (devices, store):
         monkeypatch.setattr(module, "has_bfloat16", lambda device: bfloat16)
     model = timm.create_model(
         "test_vit", True, pretrained_cfg_overlay={"file": tiny_backbone["weights"]}, num_classes=0, img_size=32
@@ -191,7 +193,7 @@ def test_an_image_changed_after_reading_gets_no_features(photos, tiny_backbone):
 
 def test_memory_mapped_images_train_to_the_same_weights(photos, monkeypatch):
     held = sslcore.train(photos, budget=6, mode="scratch", steps=5)
-    monkeypatch.setattr(inputs, "MOST_RESIDENT_BYTES", 0)
+    monkeypatch.setattr(tensor_store, "MOST_RESIDENT_BYTES", 0)
     assert same_tensors(weights(held), weights(sslcore.train(photos, budget=6, mode="scratch", steps=5)))
 
 
@@ -211,7 +213,7 @@ def test_the_exported_model_predicts_the_same_without_sslcore(
     photos, tiny_backbone, tmp_path, monkeypatch, method, mode
 ):
     if mode != "frozen":  # starting a process takes seconds, and once shows that it works
-        monkeypatch.setattr("sslcore.runs.export._write_onnx", write_onnx)
+        monkeypatch.setattr("sslcore.training.saved.export._write_onnx", write_onnx)
     run = sslcore.train(photos, method=method, mode=mode, budget=6, steps=5, **tiny_backbone)
     sslcore.export_model(run, tmp_path / "model")
     session = onnxruntime.InferenceSession(tmp_path / "model/model.onnx")
@@ -254,25 +256,25 @@ def test_the_annotation_model_follows_the_labels(tmp_path):
     arrays = blobs()
     np.savez(tmp_path / "unlabelled.npz", embeddings=arrays["x_train"])
     project, truth = sslcore.open_data(tmp_path / "unlabelled.npz"), arrays["y_train"].astype(str)
-    annotator = Annotator(project)
-    first = [each.row for each in annotator.current_state().picks]
+    session = AnnotationSession(project)
+    first = [each.row for each in session.current_state().picks]
     project.mark({row: truth[row] for row in first[:6]})
-    assert [each.row for each in annotator.current_state().picks][:5] == first[6:11]
-    assert annotator.state.assessment.score.accuracy is None
+    assert [each.row for each in session.current_state().picks][:5] == first[6:11]
+    assert session.state.assessment.score.accuracy is None
 
     checked = project.annotations().spot_check_queue()[:20].tolist()
-    project.mark({row: truth[row] for row in checked}, source=SPOT_CHECK)
-    until(lambda: annotator.refresh() or annotator.is_settled)
-    assert annotator.state.curve[-1][:4] == (6, 1, 1, 20) and len(annotator.state.outcome.labels) == 160
+    project.mark({row: truth[row] for row in checked}, origin=SPOT_CHECK)
+    until(lambda: session.refresh() or session.is_settled)
+    assert session.state.curve[-1][:4] == (6, 1, 1, 20) and len(session.state.outcome.labels) == 160
 
 
 def test_the_annotation_model_starts_on_the_images_embedded_so_far(loose, tiny_backbone, monkeypatch):
-    monkeypatch.setattr(features, "BATCH", 0.2)
-    monkeypatch.setattr("sslcore.runs.annotator.FIRST_EMBEDDED", 20)
-    annotator, states = Annotator(sslcore.open_data(loose)), []
-    annotator.settings, stages = Settings(**tiny_backbone), annotator._stages
-    annotator._stages = lambda: (states.append(state) or state for state in stages())
-    assert len(annotator.current_state().annotations.data.pool) == 90
+    monkeypatch.setattr(store, "BATCH", 0.2)
+    monkeypatch.setattr("sslcore.annotation.session.FIRST_EMBEDDED", 20)
+    session, states = AnnotationSession(sslcore.open_data(loose)), []
+    session.settings, stages = TrainConfig(**tiny_backbone), session._stages
+    session._stages = lambda: (states.append(state) or state for state in stages())
+    assert len(session.current_state().annotations.data.pool) == 90
     assert 0 < states[0].waiting == 90 - len(states[0].annotations.data.pool) and states[0].picks
     assert states[0].assessment.pool.sample(90).abs().sum(1).all() and states[1].frame
 

@@ -13,11 +13,11 @@ import pytest
 from PIL import Image
 
 import sslcore
+from sslcore.config import TrainConfig
 from sslcore.data import arrays, listing
 from sslcore.data.access import ROOTS, require_protection
 from sslcore.errors import UserError
-from sslcore.runs.job import Job
-from sslcore.training.recipe import Settings
+from sslcore.training.job import Job
 from tests.support import blobs, tinted, write_images
 from tests.test_studies import command
 
@@ -46,7 +46,7 @@ def test_degenerate_data_gets_a_result_or_a_clear_message(tmp_path, count, kind)
     for options in (QUICK, {"method": "fixmatch"}, {"method": "mil"}, {"pretrain": "simclr"}, {"pretrain": "rotation"}):
         settings = {"mode": "scratch", "steps": 2, "pretrain_steps": 2} | options
         run = result_or_message(
-            lambda settings=settings: Job.new(sslcore.open_data(folder), Settings(**settings)).execute(live=True)
+            lambda settings=settings: Job.new(sslcore.open_data(folder), TrainConfig(**settings)).execute(live=True)
         )
         assert isinstance(run, str) != learnable, run
     picks = result_or_message(lambda: sslcore.pick(folder, 3, budget=0, mode="scratch"))
@@ -74,7 +74,7 @@ def test_a_damaged_run_says_so_and_can_be_deleted(vectors, tmp_path, name):
 
 
 def test_a_damaged_checkpoint_or_cache_says_so_and_the_next_try_works(photos, tiny_backbone, home):
-    job = Job.new(sslcore.open_data(photos), Settings("fixmatch", 6, steps=40, **tiny_backbone))
+    job = Job.new(sslcore.open_data(photos), TrainConfig("fixmatch", 6, steps=40, **tiny_backbone))
     job.execute(progress=lambda activity, *_: activity == "Training" and job.stop())
     job.run.checkpoint_file.write_bytes(b"x" * 100)
     assert "checkpoint.safetensors is damaged" in command("resume", job.run.id)
@@ -99,7 +99,7 @@ def test_a_full_or_read_only_disk_is_one_message_and_loses_nothing(vectors, monk
 
 
 def test_images_are_not_mapped_onto_a_disk_without_room(photos, monkeypatch):
-    monkeypatch.setattr("sslcore.networks.inputs.MOST_RESIDENT_BYTES", 0)
+    monkeypatch.setattr("sslcore.models.tensor_store.MOST_RESIDENT_BYTES", 0)
     monkeypatch.setattr("shutil.disk_usage", lambda folder: Mock(free=1000))
     assert "free disk space" in command("train", photos, "--mode", "scratch")
 
@@ -107,7 +107,7 @@ def test_images_are_not_mapped_onto_a_disk_without_room(photos, monkeypatch):
 def test_caches_are_listed_and_deleted_but_nothing_else_is(photos, home):
     project = sslcore.open_data(photos)
     project.mark({"red/red0.png": "odd"})
-    active = Job.new(project, Settings(**QUICK))
+    active = Job.new(project, TrainConfig(**QUICK))
     assert {item.name for item in sslcore.storage()} == {"cache/scans", active.run.id}
     for name, words in (
         (active.run.id, "still going"),
@@ -188,7 +188,7 @@ def test_input_past_a_limit_is_refused_before_it_is_unpacked(photos, tmp_path, m
     book.save(tmp_path / "wide.xlsx")
     assert "stray ones" in command("labels", "import", photos, tmp_path / "wide.xlsx")
 
-    monkeypatch.setattr("sslcore.exchange.matching.MOST_BYTES", 10_000)
+    monkeypatch.setattr("sslcore.data.formats.matching.MOST_BYTES", 10_000)
     with zipfile.ZipFile(tmp_path / "labels.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("sheet", "0" * 100_000)
     assert "larger than" in command("labels", "import", photos, tmp_path / "labels.xlsx")
@@ -199,9 +199,9 @@ def test_a_nan_loss_no_network_and_a_deleted_image_each_give_one_message(photos,
         patch.setattr("torch.nn.functional.cross_entropy", lambda logits, *_, **__: logits.sum() * np.nan)
         assert "became NaN" in command("train", vectors, "--method", "fixmatch")
     with monkeypatch.context() as patch:
-        patch.setattr("sslcore.networks.backbones.cached_weights", Mock(side_effect=ConnectionError("no route")))
+        patch.setattr("sslcore.embeddings.timm_backbone.cached_weights", Mock(side_effect=ConnectionError("no route")))
         assert "Check the network" in command("train", photos)
-    job = Job.new(sslcore.open_data(photos), Settings(**QUICK))
+    job = Job.new(sslcore.open_data(photos), TrainConfig(**QUICK))
     (photos / "red/red3.png").unlink()
     assert "red3.png: No such file" in result_or_message(job.execute)
     assert [run.status for run in sslcore.list_runs()] == ["failed"] * 3 and command(

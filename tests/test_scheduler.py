@@ -8,22 +8,22 @@ import numpy as np
 import pytest
 
 import sslcore
-from sslcore import story
+from sslcore.annotation.assessment import Assessor
+from sslcore.app.present import story_work as story
+from sslcore.config import TrainConfig
 from sslcore.data.realism import Realism
 from sslcore.errors import UserError
-from sslcore.runs.assessment import Assessor
-from sslcore.runs.export import export_trained
-from sslcore.runs.job import Job
-from sslcore.runs.setup import classes_today, run_is_outdated
+from sslcore.experiments.planning import plan_study, resume_study, study_is_outdated
 from sslcore.scheduler import Scheduler
-from sslcore.studies.planning import plan_study, resume_study, study_is_outdated
+from sslcore.training.job import Job
 from sslcore.training.provenance import _gather
-from sslcore.training.recipe import Settings
+from sslcore.training.saved.export import export_trained
+from sslcore.training.setup import classes_today, run_is_outdated
 from tests.support import blobs
 from tests.test_runs import until
 from tests.test_snapshots import scramble
 
-QUICK = Settings("poisson", 6)
+QUICK = TrainConfig("poisson", 6)
 
 
 @pytest.fixture
@@ -66,14 +66,14 @@ def test_waiting_work_says_what_is_ahead_and_stops_at_once(project, held_up):
 def test_work_that_nobody_asked_for_gives_way_and_goes_on_afterwards(project):
     scheduler, study = Scheduler(), plan_study("simulate", project, [3, 6], 12, strategies=["margin"])
     scheduler.conduct(study, yields=True)
-    until(lambda: study.record.is_done(study.record.cells[0]))
+    until(lambda: study.record.is_done(study.record.trials[0]))
     (job := Job.new(project, QUICK)).pause()
     scheduler.submit(job)
     until(lambda: job.run.status == "paused")
     assert scheduler.waiting_for(study.record.id) == "a paused run on vectors.npz"
     job.pause(False)
     until(lambda: not scheduler.studies)
-    assert all(map(study.record.is_done, study.record.cells))
+    assert all(map(study.record.is_done, study.record.trials))
     scheduler.close()
 
 
@@ -89,7 +89,7 @@ def test_a_double_click_makes_one_job(project, held_up):
 
 
 def test_a_run_made_again_keeps_all_that_it_was_given(project):
-    job = Job.new(project, Settings("poisson", 30), realism=Realism(pool_size=100, wrong_labels=0.3, validation=6))
+    job = Job.new(project, TrainConfig("poisson", 30), realism=Realism(pool_size=100, wrong_labels=0.3, validation=6))
     pool = job.run.pool()
     rows = np.flatnonzero((pool.labels < 0) & (pool.validation < 0))[:4].tolist()
     job.reveal(rows[:2])
@@ -125,7 +125,7 @@ def test_a_study_is_carried_on_as_it_began_or_not_at_all(project, vectors, monke
     scramble(project)
     assert resume_study(project, record).execute() == record
     assert [result.accuracy > 0.95 for result in record.results()] == [True] * 3
-    monkeypatch.setattr("sslcore.studies.comparison.code_key", lambda *_: "upgraded")
+    monkeypatch.setattr("sslcore.experiments.comparison.code_key", lambda *_: "upgraded")
     with pytest.raises(UserError, match="The code"):
         resume_study(project, record)
     np.savez(vectors, **blobs(seed=1))
@@ -159,13 +159,13 @@ def test_class_names_follow_renames_and_their_undoing_but_not_relabelling(projec
 
 
 def test_a_model_trained_for_download_leaves_no_run(photos, tiny_backbone, home, tmp_path):
-    export_trained(sslcore.open_data(photos), Settings(**tiny_backbone), True, tmp_path / "model.safetensors")
+    export_trained(sslcore.open_data(photos), TrainConfig(**tiny_backbone), True, tmp_path / "model.safetensors")
     assert (tmp_path / "model.safetensors").exists() and not sslcore.list_runs() and not list(home.glob(".*"))
     assert list(home.glob("cache/features/*"))
 
 
 def test_the_annotation_score_is_also_balanced(project):
     project.mark(exclude=range(180, 330, 3))
-    score = Assessor(project.data, Settings(), project.workspace.cache).assess(project.data).score
+    score = Assessor(project.data, TrainConfig(), project.workspace.cache).assess(project.data).score
     assert score.has_uneven_classes and score.class_accuracy == [1, 1, 1]
     assert (score.balanced_accuracy, score.baseline_balanced_accuracy, score.test_size) == (1, 1, 130)

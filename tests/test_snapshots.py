@@ -18,13 +18,13 @@ from sklearn.metrics import balanced_accuracy_score
 
 import sslcore
 from sslcore.cli import main
+from sslcore.config import TrainConfig
+from sslcore.devices import cpu_threads
 from sslcore.diagnostics.alerts import alerts
 from sslcore.errors import UserError
-from sslcore.networks.devices import cpu_threads
-from sslcore.runs.job import Job
-from sslcore.studies.planning import plan_study
-from sslcore.studies.records import list_records
-from sslcore.training.recipe import Settings
+from sslcore.experiments.planning import plan_study
+from sslcore.experiments.records import list_records
+from sslcore.training.job import Job
 from sslcore.workspace.home import Workspace
 from tests.support import blobs, same_tensors
 from tests.test_runs import weights
@@ -56,7 +56,7 @@ def test_a_study_keeps_the_labels_that_it_was_planned_on(vectors, tmp_path, kind
 
 
 def test_a_run_resumes_on_its_own_labels(vectors):
-    project, settings = sslcore.open_data(vectors), Settings("fixmatch", 6, steps=20)
+    project, settings = sslcore.open_data(vectors), TrainConfig("fixmatch", 6, steps=20)
     unbroken, job = Job.new(project, settings).execute(), Job.new(project, settings)
     job.execute(progress=lambda activity, *_: activity == "Training" and job.stop())
     project.mark(dict.fromkeys(range(180, 360), "0"), exclude=[0])
@@ -84,11 +84,11 @@ def test_cached_results_are_made_again_when_their_code_changes(vectors, photos, 
     first = {row["method"]: row["run"] for row in sslcore.compare(vectors, ["poisson", "auto", "prototypes"], [6], 1)}
     sslcore.pick(photos, 1, pretrain="rotation", pretrain_steps=1)
     assert after_changing("methods/prototypes.py") == ({"prototypes"}, 1)
-    assert after_changing("networks/heads.py") == (first.keys(), 2)
+    assert after_changing("models/heads.py") == (first.keys(), 2)
 
 
 def test_a_reveal_is_taken_once_or_refused(vectors):
-    job = Job.new(sslcore.open_data(vectors), Settings("fixmatch", 6, steps=20))
+    job = Job.new(sslcore.open_data(vectors), TrainConfig("fixmatch", 6, steps=20))
     early, late = np.flatnonzero(job.run.pool().labels < 0)[:4].reshape(2, 2).tolist()
     answers = {}
 
@@ -102,7 +102,7 @@ def test_a_reveal_is_taken_once_or_refused(vectors):
 
 
 def test_a_reveal_during_pretraining_outlasts_a_stop(photos):
-    job = Job.new(sslcore.open_data(photos), Settings("poisson", 6, pretrain="rotation", pretrain_steps=8))
+    job = Job.new(sslcore.open_data(photos), TrainConfig("poisson", 6, pretrain="rotation", pretrain_steps=8))
     rows = np.flatnonzero(job.run.pool().labels < 0)[:3].tolist()
     job.execute(progress=lambda activity, *_: activity == "Pretraining" and (job.reveal(rows), job.stop()))
     assert job.run.status == "stopped" and sslcore.resume(job.run.id).budget == 9 and job.pending_reveals == 3

@@ -10,10 +10,10 @@ import torch
 import torch.nn.functional as F
 
 import sslcore
-from sslcore.active import STRATEGIES, coverage, pick, uncertainty
-from sslcore.active.situation import Model, Situation
-from sslcore.networks.heads import Head
+from sslcore.models.heads import Head
 from sslcore.randomness import Random
+from sslcore.strategies import STRATEGIES, coverage, pick, uncertainty
+from sslcore.strategies.context import Model, QueryContext
 from tests.support import blobs
 
 every_strategy = pytest.mark.parametrize("name", STRATEGIES)
@@ -29,7 +29,7 @@ def situation_for(points, labels, copies=None, classes=3):
             return head(points[rows] + random.normal(len(rows), points.shape[1])).softmax(1)
 
         model = Model(head(points).softmax(1), head, perturbed)
-    return Situation(
+    return QueryContext(
         points, labels, list("abcdefgh"[:classes]), np.arange(len(points)) if copies is None else copies, model
     )
 
@@ -39,8 +39,8 @@ def toy(labelled=6, size=60):
     return situation_for(arrays["x_train"], np.where(np.arange(size) < labelled, arrays["y_train"], -1))
 
 
-def rows_of(situation, name, count, **options):
-    return [each.row for each in pick(situation, name, count, **options)]
+def rows_of(context, name, count, **options):
+    return [each.row for each in pick(context, name, count, **options)]
 
 
 @every_strategy
@@ -93,8 +93,8 @@ def test_uncertainty_scores_differ_as_their_definitions_say():
     base = toy(size=9, labelled=7)
     probabilities = torch.zeros(9, 3)
     probabilities[7:] = torch.tensor([[0.5, 0.5, 0], [0.4, 0.3, 0.3]])
-    situation = replace(base, model=base.model._replace(probabilities=probabilities))
-    top = {name: pick(situation, name, 1)[0] for name in ("margin", "least-confidence", "entropy")}
+    context = replace(base, model=base.model._replace(probabilities=probabilities))
+    top = {name: pick(context, name, 1)[0] for name in ("margin", "least-confidence", "entropy")}
     assert [each.row for each in top.values()] == [7, 8, 8]
     assert [each.score for each in top.values()] == pytest.approx([1, 0.6, -0.4 * math.log(0.4) - 0.6 * math.log(0.3)])
     assert "Torn between a (50%) and b (50%)" in top["margin"].reason
@@ -106,35 +106,30 @@ def test_k_center_updates_distances_after_each_pick():
 
 
 def test_k_center_by_cosine_ignores_length():
-    situation = situation_for([[1, 0], [100, 1], [0, 1]], [0, -1, -1])
-    assert [rows_of(replace(situation, metric=metric), "k-center", 1) for metric in ("euclidean", "cosine")] == [
-        [1],
-        [2],
-    ]
+    context = situation_for([[1, 0], [100, 1], [0, 1]], [0, -1, -1])
+    assert [rows_of(replace(context, metric=metric), "k-center", 1) for metric in ("euclidean", "cosine")] == [[1], [2]]
 
 
-def last_layer_gradient(situation, row, label):
-    weight, bias = (each.clone().requires_grad_() for each in situation.model.head.parameters())
-    loss = F.cross_entropy(F.linear(situation.embeddings[row], weight, bias), torch.tensor(label))
+def last_layer_gradient(context, row, label):
+    weight, bias = (each.clone().requires_grad_() for each in context.model.head.parameters())
+    loss = F.cross_entropy(F.linear(context.embeddings[row], weight, bias), torch.tensor(label))
     return torch.autograd.grad(loss, (weight, bias))
 
 
 def test_expected_gradient_length_matches_autograd():
-    situation = toy()
-    for each in pick(situation, "egl", 5):
-        lengths = [
-            torch.cat([g.flatten() for g in last_layer_gradient(situation, each.row, y)]).norm() for y in range(3)
-        ]
+    context = toy()
+    for each in pick(context, "egl", 5):
+        lengths = [torch.cat([g.flatten() for g in last_layer_gradient(context, each.row, y)]).norm() for y in range(3)]
         assert each.score == pytest.approx(
-            float(situation.model.probabilities[each.row] @ torch.stack(lengths)), rel=1e-4
+            float(context.model.probabilities[each.row] @ torch.stack(lengths)), rel=1e-4
         )
 
 
 def test_badge_distances_match_explicit_gradients():
-    situation = toy()
-    guesses = situation.model.probabilities.argmax(1).tolist()
-    gradients = torch.stack([last_layer_gradient(situation, row, guesses[row])[0].flatten() for row in range(60)])
-    picks = pick(situation, "badge", 6)
+    context = toy()
+    guesses = context.model.probabilities.argmax(1).tolist()
+    gradients = torch.stack([last_layer_gradient(context, row, guesses[row])[0].flatten() for row in range(60)])
+    picks = pick(context, "badge", 6)
     assert picks[0].row == 6 + gradients[6:].norm(dim=1).argmax()
     for turn, each in enumerate(picks[1:], 1):
         nearest = min((gradients[each.row] - gradients[other.row]).norm() for other in picks[:turn])
@@ -154,13 +149,13 @@ def test_bald_and_consistency_limits():
 
 @pytest.mark.parametrize("name", ["maxherding", "probcover"])
 def test_each_covering_pick_has_the_best_gain_by_brute_force(name):
-    situation = toy()
-    squared = torch.cdist(situation.unit_scale.double(), situation.unit_scale.double()).square().numpy()
+    context = toy()
+    squared = torch.cdist(context.unit_scale.double(), context.unit_scale.double()).square().numpy()
     kernel = np.exp(-squared)
     if name == "probcover":
-        kernel = (squared < coverage.pure_radius(situation, Random(0)) ** 2) + 1e-4 * kernel
+        kernel = (squared < coverage.pure_radius(context, Random(0)) ** 2) + 1e-4 * kernel
     taken = list(range(6))
-    for each in pick(situation, name, 12):
+    for each in pick(context, name, 12):
         gains = [kernel[:, [*taken, row]].max(1).mean() - kernel[:, taken].max(1).mean() for row in range(60)]
         assert gains[each.row] == pytest.approx(max(gains), abs=1e-6) == each.score
         taken.append(each.row)
@@ -188,7 +183,7 @@ def test_files_that_are_copies_are_picked_once(loose):
 @pytest.mark.parametrize("seed", range(3))
 def test_k_centers_shortlist_changes_no_pick(monkeypatch, seed):
     points = torch.from_numpy(np.random.default_rng(seed).normal(size=(300, 5))).float()
-    situation = Situation(points, np.where(np.arange(300) < seed, 0, -1), ["a"], np.arange(300))
-    whole = [each.row for each in pick(situation, "k-center", 80)]
-    monkeypatch.setattr("sslcore.active.spread.SHORTLIST", 7)
-    assert [each.row for each in pick(situation, "k-center", 80)] == whole
+    context = QueryContext(points, np.where(np.arange(300) < seed, 0, -1), ["a"], np.arange(300))
+    whole = [each.row for each in pick(context, "k-center", 80)]
+    monkeypatch.setattr("sslcore.strategies.diversity.SHORTLIST", 7)
+    assert [each.row for each in pick(context, "k-center", 80)] == whole

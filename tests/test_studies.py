@@ -15,12 +15,12 @@ from sslcore.cli import main
 from sslcore.data.arrays import from_arrays
 from sslcore.data.realism import Realism
 from sslcore.errors import UserError
-from sslcore.runs.replay import Replay, side_by_side
-from sslcore.studies.planning import plan_study
-from sslcore.studies.playground import SCENES, Sandbox, labels_near
-from sslcore.studies.records import Result
-from sslcore.studies.scores import Scores
-from sslcore.studies.verdicts import comparison_verdict, race_verdict, savings_table
+from sslcore.experiments.planning import plan_study
+from sslcore.experiments.playground import SCENES, PlaygroundRun, labels_near
+from sslcore.experiments.records import Result
+from sslcore.experiments.statistics import Scores
+from sslcore.experiments.verdicts import comparison_verdict, race_verdict, savings_table
+from sslcore.training.saved.replay import Replay, side_by_side
 from tests.support import blobs, require, same_tensors
 from tests.test_runs import until, weights
 
@@ -56,10 +56,13 @@ def test_cells_share_splits_and_equal_single_runs(hard):
 def test_a_stopped_sweep_goes_on_and_finished_cells_are_reused(hard):
     request = {"methods": ["fixmatch"], "budgets": [8], "seeds": 2, "steps": 30}
     study = plan_study("compare", sslcore.open_data(hard), **request)
-    clock = study.cell_clock
-    study.cell_clock = lambda *report: (clock(*report), report[0] == "Training" and report[2] == 30 and study.stop())
+    tracker = study.trial_tracker
+    study.trial_tracker = lambda *report: (
+        tracker(*report),
+        report[0] == "Training" and report[2] == 30 and study.stop(),
+    )
     record = study.execute()
-    assert [record.is_done(cell) for cell in record.cells] == [True, False, True, False, True]
+    assert [record.is_done(trial) for trial in record.trials] == [True, False, True, False, True]
     assert sslcore.list_runs()[0].status == "stopped" and study.expected_seconds() > 0
     continued = sslcore.compare(hard, **request)
     assert len(sslcore.list_runs()) == 5
@@ -114,7 +117,7 @@ def test_intervals_are_scipys_paired_ones():
     ours, theirs = np.random.default_rng(0).uniform(size=(2, 5))
     gap = Scores(table(a=[ours], b=[theirs])).difference("a", "b", 10)
     assert np.allclose(
-        [gap.mean - gap.reach, gap.mean + gap.reach], stats.ttest_rel(ours, theirs).confidence_interval()
+        [gap.mean - gap.half_width, gap.mean + gap.half_width], stats.ttest_rel(ours, theirs).confidence_interval()
     )
 
 
@@ -154,7 +157,7 @@ def test_a_realistic_comparison_with_transfer_and_pretraining(photos, tiny_backb
     )  # fmt: skip
     runs = {row["name"]: sslcore.open_run(row["run"]) for row in found}
     assert list(runs) == ["labels only", "poisson", "transfer", "labels only after rotation", "poisson after rotation"]
-    assert runs["transfer"].recipe.mode == "finetune" and found[4]["baseline_accuracy"] == found[3]["accuracy"]
+    assert runs["transfer"].config.mode == "finetune" and found[4]["baseline_accuracy"] == found[3]["accuracy"]
     assert {(run.budget, (run.outcome().labels >= 0).sum(), len(run.classes)) for run in runs.values()} == {(8, 4, 2)}
     assert "validation set picks" in found.verdicts[1]
     assert figures(command(*shlex.split(found.record.command)[1:])) == figures(found)
@@ -204,11 +207,11 @@ def test_a_report_of_loose_runs_has_their_baseline_and_commands(hard, photos, tm
 
 @pytest.mark.parametrize("name", [name for name, scene in SCENES.items() if not scene.shows_picks])
 def test_each_scene_shows_what_it_says(name, monkeypatch):
-    monkeypatch.setattr("sslcore.studies.playground.LOOKS", 1)
+    monkeypatch.setattr("sslcore.experiments.playground.LOOKS", 1)
     data = sslcore.open_data(SCENES[name].data).raw
-    sandbox = Sandbox(data, SCENES[name].method, labels_near(data, SCENES[name].near))
-    sandbox.thread.join()
-    gain = sandbox.views[0].accuracy - sandbox.views[1].accuracy
+    playground_run = PlaygroundRun(data, SCENES[name].method, labels_near(data, SCENES[name].near))
+    playground_run.thread.join()
+    gain = playground_run.views[0].accuracy - playground_run.views[1].accuracy
     assert gain < -0.03 if SCENES[name].data == "overlap" else gain > 0.02
 
 

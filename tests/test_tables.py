@@ -14,11 +14,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from sslcore.data.dataset import Dataset
+from sslcore.data.formats.entries import MissingColumn, UnclearColumn
+from sslcore.data.formats.matching import FileLabels, read_labels
 from sslcore.data.options import ReadOptions
 from sslcore.data.vocabulary import part_named
 from sslcore.errors import UserError
-from sslcore.exchange.entries import MissingColumn, UnclearColumn
-from sslcore.exchange.matching import FileLabels, read_labels
 from tests.test_exchange_reading import ARRAY, dataset
 
 

@@ -9,15 +9,15 @@ from PIL import Image
 from sklearn.neighbors import NearestCentroid
 
 import sslcore
-from sslcore.diagnostics.activation import class_activation, mask_of
-from sslcore.diagnostics.quality import bag_accuracy
+from sslcore.config import TrainConfig
+from sslcore.diagnostics.metrics import bag_accuracy
+from sslcore.diagnostics.saliency import class_activation, mask_of
+from sslcore.embeddings.small_networks import pooled_cnn
 from sslcore.errors import UserError
 from sslcore.methods.dann import reversed_gradient
 from sslcore.methods.mil import attend
-from sslcore.networks.small import pooled_cnn
-from sslcore.runs.job import Job
 from sslcore.training.inference import infer
-from sslcore.training.recipe import Settings
+from sslcore.training.job import Job
 from tests.support import blobs, make_trainer, same_tensors, tinted_arrays, write_images
 from tests.test_runs import weights
 
@@ -45,7 +45,7 @@ def test_an_encoder_is_trained_once_serves_every_use_and_stays_with_its_run(phot
 
 
 def test_pretraining_is_the_same_watched_or_stopped_halfway(photos, home):
-    project, settings = sslcore.open_data(photos), Settings("supervised", **PRETRAINED)
+    project, settings = sslcore.open_data(photos), TrainConfig("supervised", **PRETRAINED)
     watched = Job.new(project, settings).execute(live=True)
     shutil.rmtree(home / "cache/encoders")
     job = Job.new(project, settings)

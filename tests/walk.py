@@ -37,7 +37,7 @@ OWN_STEPS = (
     "|Choose the|these classes|Label them"
 )
 QUICK_WORK = """
-import sslcore.training.recipe as recipe, dataclasses
+import sslcore.config as recipe, dataclasses
 def quick(settings, data, plan=recipe.plan):
     backbone = settings.mode == "finetune" or settings.mode == "frozen" != recipe.default_mode(data)
     mode = None if backbone and not data.is_vectors else settings.mode

@@ -8,19 +8,19 @@ import numpy as np
 import torch
 
 from benchmarks.sides.serving import BACKBONE, LABELLED, PICKS, UNLABELLED, Work, serve
-from sslcore.active import pick
-from sslcore.active.situation import Model, Situation
 from sslcore.augment.views import ImageViews
+from sslcore.config import TrainConfig, resolve
 from sslcore.data.arrays import from_arrays
 from sslcore.data.folders import read_folder
-from sslcore.geometry.layout import Projector
-from sslcore.geometry.umap_process import UMAP
-from sslcore.networks.backbones import Backbone
-from sslcore.networks.features import Features
-from sslcore.networks.heads import Head
-from sslcore.networks.inputs import Inputs
+from sslcore.embeddings.store import FeatureStore
+from sslcore.embeddings.timm_backbone import Backbone
+from sslcore.models.heads import Head
+from sslcore.models.tensor_store import TensorStore
+from sslcore.neighbors.layout import Projector
+from sslcore.neighbors.umap_process import UMAP
 from sslcore.randomness import CPU, Random
-from sslcore.training.recipe import Settings, plan
+from sslcore.strategies import pick
+from sslcore.strategies.context import Model, QueryContext
 from sslcore.training.trainer import build_method
 
 Arrays = dict[str, np.ndarray]
@@ -28,10 +28,10 @@ Arrays = dict[str, np.ndarray]
 
 def train_step(given: Arrays, device: str = "cpu", steps: str = "1") -> Work:
     params = {"batch_size": LABELLED, "unlabelled_batch": UNLABELLED}
-    settings = Settings("fixmatch", mode="scratch", network="wrn-28-2", flip=True, device=device, params=params)
-    recipe = plan(settings, from_arrays({"images": given["images"]}))
-    pool = Inputs.hold(given["images"], torch.device(device))
-    method = build_method(recipe, recipe.learner, recipe.params, pool, given["labels"], 10)
+    settings = TrainConfig("fixmatch", mode="scratch", network="wrn-28-2", flip=True, device=device, params=params)
+    config = resolve(settings, from_arrays({"images": given["images"]}))
+    pool = TensorStore.hold(given["images"], torch.device(device))
+    method = build_method(config, config.learner, config.params, pool, given["labels"], 10)
 
     def work() -> np.ndarray:
         for _ in range(int(steps)):
@@ -42,7 +42,7 @@ def train_step(given: Arrays, device: str = "cpu", steps: str = "1") -> Work:
 
 
 def augment(given: Arrays) -> Work:
-    pool, views = Inputs.hold(given["images"], CPU), ImageViews(Random(0), flip=True, strength=1.0)
+    pool, views = TensorStore.hold(given["images"], CPU), ImageViews(Random(0), flip=True, strength=1.0)
     batches = np.arange(len(pool)).reshape(-1, UNLABELLED)
     return lambda: [views.strong(pool.take(rows)) for rows in batches][-1].numpy()
 
@@ -50,7 +50,7 @@ def augment(given: Arrays) -> Work:
 def features(given: Arrays) -> Work:
     def work() -> np.ndarray:
         with tempfile.TemporaryDirectory() as cache:
-            return Features(
+            return FeatureStore(
                 read_folder(Path(str(given["folder"])), Path(cache)), Backbone(BACKBONE), CPU, Path(cache)
             ).fill()
 
@@ -67,11 +67,11 @@ def map_frame(given: Arrays) -> Work:
 
 
 def graph(given: Arrays) -> Work:
-    recipe = plan(Settings("label-spreading", device="cpu"), from_arrays({"x": given["points"][:100]}))
+    config = resolve(TrainConfig("label-spreading", device="cpu"), from_arrays({"x": given["points"][:100]}))
 
     def work() -> np.ndarray:
         method = build_method(
-            recipe, recipe.learner, recipe.params, Inputs.hold(given["points"], CPU), given["labels"], 10
+            config, config.learner, config.params, TensorStore.hold(given["points"], CPU), given["labels"], 10
         )
         method.advance_to(1)
         return method.guesses.numpy()
@@ -86,8 +86,8 @@ def picks(given: Arrays, strategy: str) -> Work:
     @torch.no_grad()
     def work() -> np.ndarray:
         model = Model(head(points).softmax(1), head, None) if strategy == "badge" else None
-        situation = Situation(points, labels, list("0123456789"), np.arange(len(points)), model)
-        return np.array([each.row for each in pick(situation, strategy, PICKS)])
+        context = QueryContext(points, labels, list("0123456789"), np.arange(len(points)), model)
+        return np.array([each.row for each in pick(context, strategy, PICKS)])
 
     return work
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from sslcore.api.opening import Home, open_run
 from sslcore.api.renaming import with_classes_today
+from sslcore.data.formats.layouts import as_csv
 from sslcore.errors import UserError
-from sslcore.exchange.layouts import as_csv
 from sslcore.files import require_unused, staged
 from sslcore.progress import Progress, silent
-from sslcore.runs.explaining import Explainer
-from sslcore.runs.models import read_for
+from sslcore.training.saved.loading import read_for
+from sslcore.training.saved.saliency import Explainer
 from sslcore.workspace.run import Run
 
 BATCH = 8

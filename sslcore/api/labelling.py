@@ -8,22 +8,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from sslcore import active
+from sslcore import strategies
+from sslcore.annotation.assessment import Assessor
 from sslcore.api.opening import Data, Home, open_data, open_run
 from sslcore.api.renaming import with_classes_today
+from sslcore.config import TrainConfig
 from sslcore.data.dataset import UNLABELLED, Dataset
+from sslcore.data.formats.entries import HUMAN, MODEL, LabelRecord
+from sslcore.data.formats.writers import write_labels
 from sslcore.data.splits import apply_budget
 from sslcore.errors import UserError
-from sslcore.exchange.entries import HUMAN, MODEL, Record
-from sslcore.exchange.writers import write_labels
-from sslcore.networks.classifier import Network
-from sslcore.networks.inputs import Inputs
+from sslcore.models.network import Network
+from sslcore.models.tensor_store import TensorStore
 from sslcore.progress import Progress, silent
-from sslcore.runs import models
-from sslcore.runs.assessment import Assessor
-from sslcore.runs.setup import classes_today
-from sslcore.training.inference import infer, situation_of
-from sslcore.training.recipe import Settings
+from sslcore.training.inference import context_of, infer
+from sslcore.training.saved import loading
+from sslcore.training.setup import classes_today
 from sslcore.training.trainer import require_labels
 from sslcore.workspace.project import Project
 from sslcore.workspace.run import Run
@@ -41,10 +41,10 @@ class Prediction(NamedTuple):
     confidence: float
 
 
-class Exportable(list[Any]):
+class ExportableList(list[Any]):
     """A list of picks or predictions that can also be written for an annotation tool."""
 
-    def __init__(self, items: list[Any], data: Dataset, records: list[Record]) -> None:
+    def __init__(self, items: list[Any], data: Dataset, records: list[LabelRecord]) -> None:
         super().__init__(items)
         self.data, self.records = data, records
 
@@ -63,77 +63,79 @@ def pick(
     workspace: Home = None,
     progress: Progress = silent,
     **settings: Any,
-) -> Exportable:
+) -> ExportableList:
     """`Suggestion`s of what to label next, by a saved run's model or by a quick one of the known labels."""
-    active.find_strategy(strategy)
+    strategies.find_strategy(strategy)
     if count < 0 or metric not in ("euclidean", "cosine"):
         raise UserError("The number of picks must be 0 or more, and the metric euclidean or cosine.")
     if run is not None and budget is not None:
         raise UserError("Give a budget or a run, not both: a run has its own labels.")
     _require_one_model(run, settings)
-    project, chosen = open_data(data, workspace=workspace, progress=progress).snapshot(), Settings(**settings)
+    project, chosen = open_data(data, workspace=workspace, progress=progress).snapshot(), TrainConfig(**settings)
     annotations, cache = project.annotations(), project.workspace.cache
     read, rows = annotations.data, annotations.data.pool
     if run is None:
         labels = apply_budget(read.labels[rows], budget, chosen.seed)
-        situation = Assessor(read, chosen, cache, progress).assess(read, labels).situation
+        context = Assessor(read, chosen, cache, progress).assess(read, labels).context
     else:
         saved = open_run(run, project.workspace.home)
-        network, inputs = models.load_for(saved, read, cache, progress)
+        network, inputs = loading.load_for(saved, read, cache, progress)
         pool, (labels, classes) = inputs.subset(rows), _labels_seen_by(saved, project)
-        situation = situation_of(saved.recipe, network, pool, infer(network, pool), labels, classes, read.copies[rows])
-    picks = active.pick(replace(situation, metric=metric), strategy, count, chosen.seed, annotations.passed[rows])
+        context = context_of(saved.config, network, pool, infer(network, pool), labels, classes, read.copies[rows])
+    picks = strategies.pick(replace(context, metric=metric), strategy, count, chosen.seed, annotations.rejected[rows])
     suggestions = [Suggestion(read.paths[rows[each.row]], each.score, each.reason) for each in picks]
-    return Exportable(suggestions, read, pick_records(picks, situation, rows))
+    return ExportableList(suggestions, read, pick_records(picks, context, rows))
 
 
-def pick_records(picks: list[active.Pick], situation: active.Situation, pool: np.ndarray) -> list[Record]:
+def pick_records(picks: list[strategies.Pick], context: strategies.QueryContext, pool: np.ndarray) -> list[LabelRecord]:
     records = []
     for rank, each in enumerate(picks, 1):
-        guess, confidence = situation.guess(each.row)
-        records.append(Record(int(pool[each.row]), guess, MODEL, confidence, rank, each.reason))
+        guess, confidence = context.guess(each.row)
+        records.append(LabelRecord(int(pool[each.row]), guess, MODEL, confidence, rank, each.reason))
     return records
 
 
-def predict(run: Run | str, images: str | Path, *, workspace: Home = None, progress: Progress = silent) -> Exportable:
+def predict(
+    run: Run | str, images: str | Path, *, workspace: Home = None, progress: Progress = silent
+) -> ExportableList:
     """A `Prediction` for each image in a folder, an archive, an .npz or a single file."""
     saved = with_classes_today(open_run(run, workspace))
     saved.require_model()
-    read = models.read_for(saved, images, progress)
-    network, inputs = models.load_for(saved, read, saved.workspace.cache, progress)
+    read = loading.read_for(saved, images, progress)
+    network, inputs = loading.load_for(saved, read, saved.workspace.cache, progress)
     records = guess_records(network, inputs, saved.classes, np.arange(len(read)), progress)
     predictions = [Prediction(read.paths[each.row], str(each.label), each.confidence or 0) for each in records]
-    return Exportable(predictions, read, records)
+    return ExportableList(predictions, read, records)
 
 
 def guess_records(
-    network: Network, inputs: Inputs, classes: list[str], rows: np.ndarray, progress: Progress = silent
-) -> list[Record]:
+    network: Network, inputs: TensorStore, classes: list[str], rows: np.ndarray, progress: Progress = silent
+) -> list[LabelRecord]:
     probabilities = infer(network, inputs.subset(rows), progress).probabilities
     first_of_name = torch.tensor([classes.index(name) for name in classes])  # classes merged since add up
     confidences, guesses = torch.zeros_like(probabilities).index_add_(1, first_of_name, probabilities).max(1)
     guessed = zip(rows.tolist(), guesses.tolist(), confidences.tolist(), strict=True)
-    return [Record(row, classes[guess], MODEL, confidence) for row, guess, confidence in guessed]
+    return [LabelRecord(row, classes[guess], MODEL, confidence) for row, guess, confidence in guessed]
 
 
 def label_records(
     project: Project, guesses: bool = False, run: Run | str | None = None, progress: Progress = silent, **settings: Any
-) -> list[Record]:
+) -> list[LabelRecord]:
     """People's labels and, if asked for, a model's guesses for the other images."""
     _require_one_model(run, settings)
     project = project.snapshot()
     annotations, cache = project.annotations(), project.workspace.cache
     read = annotations.data
-    records = [Record(row, name, HUMAN) for row, name in enumerate(read.label_names()) if name is not None]
+    records = [LabelRecord(row, name, HUMAN) for row, name in enumerate(read.label_names()) if name is not None]
     if not guesses and run is None:
         return records
     if run is None:
         require_labels(read.labels[read.pool])
-        assessor = Assessor(read, Settings(**settings), cache, progress)
+        assessor = Assessor(read, TrainConfig(**settings), cache, progress)
         network, inputs, classes = assessor.assess(read).network, assessor.inputs, read.classes
     else:
         saved = open_run(run, project.workspace.home)
-        (network, inputs), classes = models.load_for(saved, read, cache, progress), classes_today(saved, project)
+        (network, inputs), classes = loading.load_for(saved, read, cache, progress), classes_today(saved, project)
     unlabelled = np.flatnonzero((read.labels == UNLABELLED) & ~annotations.excluded)
     return sorted(records + guess_records(network, inputs, classes, unlabelled, progress))
 
@@ -153,7 +155,7 @@ def export_labels(
     project = open_data(data, workspace=workspace, progress=progress).snapshot()
     records = label_records(project, guesses, run, progress, **settings)
     write_labels(format, project.data, records, Path(out))
-    return {source: sum(each.source == source for each in records) for source in (HUMAN, MODEL)}
+    return {author: sum(each.author == author for each in records) for author in (HUMAN, MODEL)}
 
 
 def _require_one_model(run: Run | str | None, settings: dict[str, Any]) -> None:

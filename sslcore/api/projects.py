@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sslcore.api.opening import Home
 from sslcore.errors import UserError
-from sslcore.studies.records import Record, list_records
+from sslcore.experiments.records import StudyRecord, list_records
 from sslcore.workspace.catalogue import Catalogue, ProjectEntry
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.run import Run, saved_runs
@@ -19,12 +19,12 @@ def list_projects(workspace: Home = None) -> list[ProjectEntry]:
     return sorted(entries, key=lambda entry: entry.name.casefold())
 
 
-def work_of(project: ProjectEntry) -> tuple[list[Run], list[Record]]:
-    """The runs, and the comparisons and races, that are this project's and no other's."""
+def work_of(project: ProjectEntry) -> tuple[list[Run], list[StudyRecord]]:
+    """The runs, and the comparisons and simulations, that are this project's and no other's."""
     workspace = project.workspace
     others = [entry for entry in Catalogue(workspace).entries() if entry.id != project.id]
 
-    def is_own(work: Run | Record) -> bool:
+    def is_own(work: Run | StudyRecord) -> bool:
         return project.owns(work.project, work.source) and not any(
             each.owns(work.project, work.source) for each in others
         )

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sslcore.api.opening import project_of
 from sslcore.errors import UserError
-from sslcore.runs.setup import classes_today
+from sslcore.training.setup import classes_today
 from sslcore.workspace.catalogue import Catalogue
 from sslcore.workspace.history import Action
 from sslcore.workspace.run import Run

@@ -1,4 +1,4 @@
-"""Comparisons, races and reports."""
+"""Comparisons, simulations and reports."""
 
 import contextlib
 from collections.abc import Sequence
@@ -8,17 +8,17 @@ from typing import Any
 from sslcore.api.opening import Data, Home, open_data, open_run, project_of
 from sslcore.data.dataset import Dataset
 from sslcore.errors import UserError
+from sslcore.experiments.comparison import Comparison
+from sslcore.experiments.planning import plan_study
+from sslcore.experiments.records import CEILING, Result, StudyRecord, find_record
+from sslcore.experiments.simulation import Simulation
+from sslcore.experiments.verdicts import Table, findings, summary_table, with_learner
 from sslcore.files import require_unused, staged
-from sslcore.geometry.umap_process import UMAP
+from sslcore.neighbors.umap_process import UMAP
 from sslcore.progress import Progress, silent
-from sslcore.reporting import render
-from sslcore.reporting.subject import Subject
-from sslcore.runs.setup import data_of
-from sslcore.studies.comparison import Comparison
-from sslcore.studies.planning import plan_study
-from sslcore.studies.race import Race
-from sslcore.studies.records import CEILING, Record, Result, find_record
-from sslcore.studies.verdicts import Table, findings, summary_table, with_learner
+from sslcore.training.setup import data_of
+from sslcore.viz.report import render
+from sslcore.viz.report_subject import ReportSubject
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.run import Run, find_run
 
@@ -26,15 +26,15 @@ from sslcore.workspace.run import Run, find_run
 class Findings(list[dict[str, Any]]):
     """A dictionary for each result of a study, with the verdicts that follow from them."""
 
-    def __init__(self, record: Record) -> None:
-        self.record, self.results, self._is_race = record, record.results(), record.kind == Race.kind
-        self.verdicts = findings(self.results, self._is_race, record.classes)
-        super().__init__(self._race_rows() if self._is_race else self._comparison_rows())
+    def __init__(self, record: StudyRecord) -> None:
+        self.record, self.results, self._is_simulation = record, record.results(), record.kind == Simulation.kind
+        self.verdicts = findings(self.results, self._is_simulation, record.classes)
+        super().__init__(self._simulation_rows() if self._is_simulation else self._comparison_rows())
 
     def table(self) -> Table:
-        return summary_table(self.results, self._is_race, self.record.classes)
+        return summary_table(self.results, self._is_simulation, self.record.classes)
 
-    def _race_rows(self) -> list[dict[str, Any]]:
+    def _simulation_rows(self) -> list[dict[str, Any]]:
         alone = {(each.name, each.budget, each.seed): each.accuracy for each in self.results if not each.uses_pool}
         return [
             {"strategy": r.name} | self._row(r) | {"baseline_accuracy": alone.get((r.name, r.budget, r.seed))}
@@ -68,7 +68,7 @@ def compare(
     progress: Progress = silent,
     **options: Any,
 ) -> Findings:
-    """Each method and the baseline, at each budget and seed. `options` are those of `Settings` and `Realism`."""
+    """Each method and the baseline, at each budget and seed. `options` are those of `TrainConfig` and `Realism`."""
     project = open_data(data, workspace=workspace, progress=progress)
     study = plan_study(Comparison.kind, project, list(budgets), seeds, methods=methods, pretrain=pretrain, **options)
     return Findings(study.execute(ray, progress))
@@ -87,7 +87,7 @@ def simulate(
 ) -> Findings:
     """Each strategy and `random`, from zero labels up to each budget, with and without the unlabelled images."""
     project = open_data(data, workspace=workspace, progress=progress)
-    study = plan_study(Race.kind, project, list(budgets), seeds, strategies=strategies, **options)
+    study = plan_study(Simulation.kind, project, list(budgets), seeds, strategies=strategies, **options)
     return Findings(study.execute(ray, progress))
 
 
@@ -95,20 +95,20 @@ def report(about: Findings | Sequence[Run | str], out: str | Path, *, workspace:
     """Write one HTML file about a study (its findings, or its name in a list) or about some runs."""
     require_unused(Path(out))
     if isinstance(about, Findings):
-        subject = Subject.of_study(about.record)
-    elif isinstance(about[0], str) and about[0].startswith((Comparison.kind, Race.kind)):
+        subject = ReportSubject.of_study(about.record)
+    elif isinstance(about[0], str) and about[0].startswith((Comparison.kind, Simulation.kind)):
         if len(about) > 1:
-            raise UserError("A report is about one comparison or race, or else about runs.")
-        subject = Subject.of_study(find_record(Workspace(workspace), about[0]))
+            raise UserError("A report is about one comparison or simulation, or else about runs.")
+        subject = ReportSubject.of_study(find_record(Workspace(workspace), about[0]))
     else:
-        subject = Subject.of_runs([open_run(run, workspace) for run in about])
+        subject = ReportSubject.of_runs([open_run(run, workspace) for run in about])
     if subject.shown:
         UMAP.is_ready(wait=True)  # a page would rather have PCA than wait, and does not come this way
     with staged(Path(out)) as partial:
         partial.write_text(report_page(subject), encoding="utf-8")
 
 
-def report_page(subject: Subject) -> str:
+def report_page(subject: ReportSubject) -> str:
     data: Dataset | None = None
     for run in list(subject.shown.values())[:1]:
         with contextlib.suppress(UserError):  # without the data, a report only lacks pictures

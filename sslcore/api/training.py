@@ -9,19 +9,19 @@ import torch
 
 from sslcore.api.opening import Data, Home, open_data, open_run, project_of
 from sslcore.api.renaming import with_classes_today
+from sslcore.config import TrainConfig, resolve
 from sslcore.errors import UserError
+from sslcore.experiments.planning import split_options
 from sslcore.progress import Progress, silent
-from sslcore.runs import export
-from sslcore.runs.job import Job
-from sslcore.studies.planning import split_options
-from sslcore.training.recipe import Settings, plan
+from sslcore.training.job import Job
+from sslcore.training.saved import export
 from sslcore.workspace.run import Run, Status
 
 
 def train(
     data: Data, *, workspace: Home = None, use_held_out: bool = False, progress: Progress = silent, **options: Any
 ) -> Run:
-    """Train a method and its baseline, and save the run. `options` are those of `Settings` and `Realism`."""
+    """Train a method and its baseline, and save the run. `options` are those of `TrainConfig` and `Realism`."""
     project = open_data(data, workspace=workspace, progress=progress)
     settings, realism = split_options(options)
     return Job.new(project, settings, use_held_out=use_held_out, realism=realism).execute(progress=progress)
@@ -32,8 +32,8 @@ def embed(
 ) -> np.ndarray:
     """The backbone's features, a row per image. They are cached for all later use."""
     project = open_data(data, workspace=workspace, progress=progress)
-    recipe = plan(replace(Settings(**settings), mode="frozen"), project.raw)
-    features = recipe.architecture.features(project.raw, torch.device(recipe.device), project.workspace.cache)
+    config = resolve(replace(TrainConfig(**settings), mode="frozen"), project.raw)
+    features = config.architecture.features(project.raw, torch.device(config.device), project.workspace.cache)
     if features is None:
         raise UserError("This data holds vectors already.")
     return features.fill(progress, ray=ray)

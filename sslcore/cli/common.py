@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sslcore.data.checks import Checks
 from sslcore.data.options import COLUMN_OPTIONS, ReadOptions
-from sslcore.data.typed import parse_assignments
+from sslcore.data.realism_options import RealismOptions
 from sslcore.errors import UserError, plain_words
+from sslcore.parsing import parse_assignments
 
 if TYPE_CHECKING:
-    from sslcore.api.labelling import Exportable
+    from sslcore.api.labelling import ExportableList
     from sslcore.workspace.project import Project
 
 Command = Callable[..., Any]
@@ -105,7 +105,7 @@ training_options = options(
 realism_options = options(
     *(
         click.option(f"--{each.name.replace('_', '-')}", type=type(each.default), help=each.metadata["help"])
-        for each in fields(Checks)
+        for each in fields(RealismOptions)
     )
 )
 set_option = click.option(
@@ -207,9 +207,9 @@ def show(as_json: bool, value: Any, text: str) -> None:
     click.echo(json.dumps(value) if as_json else text)
 
 
-def deliver(items: "Exportable", text: str, as_json: bool, format: str | None, out: Path | None) -> None:
+def deliver(items: "ExportableList", text: str, as_json: bool, format: str | None, out: Path | None) -> None:
     """Print picks or predictions, or write them in an exchange format."""
-    from sslcore.exchange.writers import as_download
+    from sslcore.data.formats.writers import as_download
 
     if out:
         items.write(out, format or "csv")

@@ -77,8 +77,8 @@ def app(
 @common_options
 def prepare(as_json: bool) -> None:
     """Compile UMAP and download the backbone, so that the first demo is quick."""
-    from sslcore.geometry.umap_process import UMAP
-    from sslcore.networks.backbones import Backbone
+    from sslcore.embeddings.timm_backbone import Backbone
+    from sslcore.neighbors.umap_process import UMAP
 
     click.echo("Compiling UMAP, which takes a minute or two the first time, and fetching the backbone.", err=True)
     UMAP.is_ready()

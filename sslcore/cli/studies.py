@@ -8,8 +8,8 @@ import click
 import sslcore
 from sslcore.cli import common
 from sslcore.cli.common import common_options, given, progress, show, table
-from sslcore.data.typed import parse_counts
 from sslcore.errors import UserError
+from sslcore.parsing import parse_counts
 from sslcore.wording import resting_on
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def _counts(context: click.Context, option: click.Parameter, text: str) -> list[
 study_options = common.options(
     click.option("--budgets", required=True, callback=_counts, metavar="N,N", help="Numbers of labels."),
     click.option("--seeds", type=int, default=3, show_default=True, help="How many, counted from 0."),
-    click.option("--ray", metavar="ADDRESS", help="Run the cells on a Ray cluster. `local` starts one here."),
+    click.option("--ray", metavar="ADDRESS", help="Run the trials on a Ray cluster. `local` starts one here."),
     common.training_options,
     common.realism_options,
     common.feature_options,
@@ -70,7 +70,7 @@ def _show(found: "Findings", as_json: bool) -> None:
         (f"{each.name}, {each.budget} labels, seed {each.seed}", each.error) for each in found.results if each.error
     ]
     if len(failed) == len(found.results):
-        raise UserError(f"Every cell failed. The first: {failed[0][1]}")
+        raise UserError(f"Every trial failed. The first: {failed[0][1]}")
     common.warn("failed", failed)
     rows = found.table()
     cells = [["-" if cell is None else cell for cell in row.values()] for row in rows]
@@ -85,7 +85,7 @@ def _show(found: "Findings", as_json: bool) -> None:
 @click.option("--out", type=common.OUT, required=True, help="The HTML file to write.")
 @common_options
 def report(runs: tuple[str, ...], out: Path, as_json: bool) -> None:
-    """Write one HTML file about some RUNS, or about a comparison or race."""
+    """Write one HTML file about some RUNS, or about a comparison or simulation."""
     sslcore.report(runs, out)
     show(as_json, {"out": str(out)}, f"Wrote {out}.")
 

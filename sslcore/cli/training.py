@@ -59,7 +59,7 @@ def resume(run: str, as_json: bool) -> None:
 
 def show_result(run: "Run", as_json: bool) -> None:
     result = run.summary()
-    lines = [f"Run {run.id}: {run.recipe.method}, {run.budget:,} labels, {run.train_seconds:.1f} s of training"]
+    lines = [f"Run {run.id}: {run.config.method}, {run.budget:,} labels, {run.train_seconds:.1f} s of training"]
     if run.accuracy is None:
         lines.append(NOTHING_TO_SCORE)
     else:
@@ -88,7 +88,7 @@ def runs(as_json: bool) -> None:
             run.id,
             run.status.value,
             Path(run.source).name,
-            run.recipe.method,
+            run.config.method,
             run.budget,
             _score(run, run.accuracy, run.balanced_accuracy),
             _score(run, run.baseline_accuracy, run.baseline_balanced_accuracy),

@@ -45,7 +45,7 @@ class Dataset:
     root: Path | None = None
     array: np.ndarray | None = None  # uint8 (n, height, width, channels) or float32 (n, dimensions)
     stamps: dict[str, str] = field(default_factory=dict)  # of each file when it was read
-    looks: np.ndarray | None = None  # tiny thumbnails of files, which recognise a re-saved picture
+    thumbnails: np.ndarray | None = None  # tiny thumbnails of files, which recognise a re-saved picture
     skipped: list[Skipped] = field(default_factory=list)
     parts: list[str] | None = None  # "train", "val" or "test", where the data itself says so
     account: Account = field(default_factory=Account)

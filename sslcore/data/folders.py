@@ -9,7 +9,7 @@ import numpy as np
 
 from sslcore.data.account import Account
 from sslcore.data.cache import Cache, digest, file_stamp
-from sslcore.data.copies import LOOK_SIZE, MOST_VERSIONS, TOLERANCE, find_copies
+from sslcore.data.copies import MOST_VERSIONS, THUMBNAIL_SIZE, TOLERANCE, find_copies
 from sslcore.data.dataset import Dataset, Skipped, encode_labels
 from sslcore.data.images import is_jpeg
 from sslcore.data.listing import VIDEO, Listing, list_folder, suffix_of
@@ -67,14 +67,14 @@ def read_folder(
         found = found.of_rows([row for row, path in enumerate(whole) if path in scans])
     classes, labels = encode_labels(found.names)
     digests = [record.digest.hex() for record in records]
-    scale, looks, pixel_account = _on_one_scale(scans)
+    scale, thumbnails, pixel_account = _on_one_scale(scans)
     # A literal scan does not look into this.
     is_converted = np.array([not is_jpeg(path) if options.literal else scans[path].is_converted for path in paths])
     height, width = np.median([(record.height, record.width) for record in records], axis=0).astype(int)
     return Dataset(
         paths=paths,
         digests=digests,
-        copies=_remembered_copies(digests, looks, store),
+        copies=_remembered_copies(digests, thumbnails, store),
         classes=classes,
         labels=labels,
         roles=roles_of_parts(found.parts, labels),
@@ -82,7 +82,7 @@ def read_folder(
         root=root,
         parts=found.parts,
         stamps=stamps,
-        looks=looks,
+        thumbnails=thumbnails,
         skipped=skipped,
         unread=unread,
         account=found.layout + pixel_account + _skipped_files(skipped, stamps) + _other_files(others),
@@ -96,25 +96,25 @@ def read_folder(
 def _on_one_scale(scans: dict[str, Scan]) -> tuple[PixelScale, np.ndarray, Account]:
     """The scale of the deep images, all the looks, and what there is to say of the pixels."""
     records = list(scans.values())
-    looks = np.frombuffer(b"".join(record.look for record in records), np.uint8).reshape(-1, LOOK_SIZE)
+    thumbnails = np.frombuffer(b"".join(record.thumbnail for record in records), np.uint8).reshape(-1, THUMBNAIL_SIZE)
     notes = Counter(record.note for record in records if record.note)
     account = Account(notices=[f"In {counted(count, 'image')}, {note}." for note, count in notes.most_common(5)])
     deep = {path: (scan.low, scan.high) for path, scan in scans.items() if scan.is_deep}
     if not deep:
-        return UNSET, looks, account + blank_account(looks, list(scans))
+        return UNSET, thumbnails, account + blank_account(thumbnails, list(scans))
     rows, ranges = np.flatnonzero([record.is_deep for record in records]), np.array([*deep.values()], np.float32)
-    scale, looks = common_scale(ranges), looks.copy()
+    scale, thumbnails = common_scale(ranges), thumbnails.copy()
     for start in range(0, len(rows), BLOCK):
         block, (lows, highs) = rows[start : start + BLOCK], ranges[start : start + BLOCK].T[..., None]
-        looks[block] = scale.apply(lows + looks[block] * ((highs - lows) / 255))
-    return scale, looks, scale_account(scale, len(deep), ranges, list(deep)) + account
+        thumbnails[block] = scale.apply(lows + thumbnails[block] * ((highs - lows) / 255))
+    return scale, thumbnails, scale_account(scale, len(deep), ranges, list(deep)) + account
 
 
-def _remembered_copies(digests: list[str], looks: np.ndarray, store: Cache) -> np.ndarray:
+def _remembered_copies(digests: list[str], thumbnails: np.ndarray, store: Cache) -> np.ndarray:
     """Finding them takes most of the time of opening a large folder again."""
-    key = digest("copies", TOLERANCE, MOST_VERSIONS, "".join(digests).encode(), looks.tobytes())
+    key = digest("copies", TOLERANCE, MOST_VERSIONS, "".join(digests).encode(), thumbnails.tobytes())
     if not (found := store.get([key])):
-        store.put(found := {key: find_copies(digests, looks).astype(np.int32).tobytes()})
+        store.put(found := {key: find_copies(digests, thumbnails).astype(np.int32).tobytes()})
     return np.frombuffer(found[key], np.int32).astype(np.int64)
 
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from sslcore.data.checks import Checks
 from sslcore.data.dataset import UNLABELLED, Dataset, Role
+from sslcore.data.realism_options import RealismOptions
 from sslcore.data.splits import apply_budget
 from sslcore.errors import UserError
 
 
-class Realism(Checks):
+class Realism(RealismOptions):
     def apply(self, data: Dataset, seed: int) -> Dataset:
         """The same images, with some set aside and the foreign ones unlabelled."""
         if not self.changes():

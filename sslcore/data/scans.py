@@ -10,7 +10,7 @@ from typing import NamedTuple
 from PIL import Image
 
 from sslcore.data.cache import Cache
-from sslcore.data.copies import LOOK_SIZE, look_of
+from sslcore.data.copies import THUMBNAIL_SIZE, thumbnail_of
 from sslcore.data.dataset import Skipped
 from sslcore.data.images import UnreadableImage, is_jpeg, load, render
 from sslcore.data.pixels import PixelScale, value_range
@@ -19,7 +19,7 @@ from sslcore.progress import Progress
 
 SCAN_SIDE = 128  # small images keep their true size, and large JPEGs decode quickly
 FEWEST_IN_A_PART = 64
-RECORD = struct.Struct(f"<16sIIB{LOOK_SIZE}s")
+RECORD = struct.Struct(f"<16sIIB{THUMBNAIL_SIZE}s")
 DETAILS = struct.Struct("<??dd")  # these and the note follow the record, if there is anything to say
 
 
@@ -28,7 +28,7 @@ class Scan(NamedTuple):
     height: int
     width: int
     channels: int
-    look: bytes  # of a deep image, on its own range
+    thumbnail: bytes  # of a deep image, on its own range
     is_converted: bool = False
     is_deep: bool = False
     low: float = 0
@@ -81,6 +81,6 @@ def _scan(file: Path, literal: bool) -> Scan | UnreadableImage:
     if not isinstance(image, Image.Image):
         image = render(image, own := value_range(image.values))
     content = hashlib.sha256(file.read_bytes()).digest()[:16]
-    look = look_of(image)
-    is_grey = look[0::3] == look[1::3] == look[2::3]
-    return Scan(content, image.height, image.width, 1 if is_grey else 3, look, is_converted, is_deep, *own, note)
+    thumbnail = thumbnail_of(image)
+    is_grey = thumbnail[0::3] == thumbnail[1::3] == thumbnail[2::3]
+    return Scan(content, image.height, image.width, 1 if is_grey else 3, thumbnail, is_converted, is_deep, *own, note)

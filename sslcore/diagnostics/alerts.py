@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sslcore.data.dataset import UNLABELLED
-from sslcore.diagnostics import quality
+from sslcore.diagnostics import metrics
 
 COLLAPSED_SHARE = 0.9
 POOR_RECALL = 0.25
@@ -33,7 +33,7 @@ def alerts(
             "Almost no guess passes the confidence threshold, so the unlabelled images teach nothing. "
             "Lower the threshold or train for longer."
         )
-    balanced, baseline_balanced = map(quality.balanced_accuracy, (class_accuracy, baseline_class_accuracy))
+    balanced, baseline_balanced = map(metrics.balanced_accuracy, (class_accuracy, baseline_class_accuracy))
     # A baseline can lead on accuracy merely by giving up a rare class.
     if _is_lower(accuracy, baseline_accuracy) and not _is_lower(baseline_balanced, balanced):
         found.append(
@@ -59,7 +59,7 @@ def _collapse(
     if not recalls:  # with no test images, it should at least know those that it was taught
         taught = (labels != UNLABELLED) & (labels != largest)
         recalls = (predictions == labels)[taught].tolist()
-    misses_the_rest = _is_lower(quality.share(np.array(recalls)), POOR_RECALL)
+    misses_the_rest = _is_lower(metrics.share(np.array(recalls)), POOR_RECALL)
     if shares[largest] >= COLLAPSED_SHARE and (misses_the_rest or len(missed) == len(classes) - 1):
         return (
             f"The model calls {shares[largest]:.0%} of the images “{classes[largest]}” and hardly finds the rest. "

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from sslcore.data.dataset import UNLABELLED
-from sslcore.diagnostics.quality import correctness
-from sslcore.geometry.neighbours import neighbours_of
+from sslcore.diagnostics.metrics import correctness
+from sslcore.neighbors.search import neighbours_of
 
 NEIGHBOURS = 10
 NEAR_DUPLICATE = 0.3  # of the typical distance to the nearest other image
@@ -17,7 +17,7 @@ FEWEST_TRUTHS = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class PoolPredictions:
     """One row per pool image."""
 
     classes: list[str]

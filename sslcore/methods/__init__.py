@@ -4,7 +4,7 @@ import pkgutil
 from importlib import import_module
 
 from sslcore.errors import UserError
-from sslcore.methods.parts.base import Method
+from sslcore.methods.base.method import Method
 
 
 def _names_in(package: str) -> list[str]:

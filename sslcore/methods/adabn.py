@@ -1,11 +1,11 @@
-from sslcore.methods.parts.averages import with_statistics_of
-from sslcore.methods.parts.base import Card
-from sslcore.methods.parts.descent import Batch, DescentParams, Losses
-from sslcore.methods.parts.domains import Adapting
-from sslcore.networks.classifier import Network
+from sslcore.methods.base.gradient import Batch, GradientParams, Losses
+from sslcore.methods.base.method import Card
+from sslcore.methods.components.averages import with_statistics_of
+from sslcore.methods.components.domains import DomainAdaptationMethod
+from sslcore.models.network import Network
 
 
-class AdaBN(Adapting):
+class AdaBN(DomainAdaptationMethod):
     name = "adabn"
     card = Card(
         title="Batch-norm re-estimation",
@@ -16,7 +16,7 @@ class AdaBN(Adapting):
         paper="Li et al. 2016, Revisiting Batch Normalization for Practical Domain Adaptation",
         choose_when="A labelled source differs from your images in lighting or colour.",
     )
-    Params = DescentParams
+    Params = GradientParams
     modes = ("scratch",)
     needs = "it re-estimates the batch normalisation of a network of its own"
 

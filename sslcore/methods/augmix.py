@@ -5,13 +5,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.methods.parts.base import Card
-from sslcore.methods.parts.descent import Batch, Descent, Losses, SemiParams, unlabelled_param
-from sslcore.methods.parts.losses import per_row, sigmoid_ramp
-from sslcore.methods.parts.params import param, ramp_param, weight_param
+from sslcore.methods.base.gradient import Batch, GradientMethod, Losses, SemiSupervisedParams, unlabelled_param
+from sslcore.methods.base.method import Card
+from sslcore.methods.components.losses import per_row, sigmoid_ramp
+from sslcore.params import param, ramp_param, weight_param
 
 
-class AugMix(Descent):
+class AugMix(GradientMethod):
     name = "augmix"
     card = Card(
         title="AugMix",
@@ -25,7 +25,7 @@ class AugMix(Descent):
     makes_pseudo_labels = False
 
     @dataclass(frozen=True)
-    class Params(SemiParams):
+    class Params(SemiSupervisedParams):
         unlabelled_batch: int = unlabelled_param(32)
         weight: float = weight_param(12.0)
         ramp: float = ramp_param(0.3)

@@ -8,19 +8,19 @@ import numpy as np
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.geometry.clusters import whitener
+from sslcore.methods.base.method import Card, Method, Task
+from sslcore.methods.base.transductive import one_hot
 from sslcore.methods.blended_propagation import BlendedPropagation
+from sslcore.methods.components.blending import BlendedMethod, Linear
+from sslcore.methods.components.gaussians import fit_gaussians
+from sslcore.methods.components.graphs import GraphParams
 from sslcore.methods.mean_teacher import MeanTeacher
-from sslcore.methods.parts.base import Card, Method, Task
-from sslcore.methods.parts.blending import BlendedSolver, Linear
-from sslcore.methods.parts.gaussians import fit_gaussians
-from sslcore.methods.parts.graphs import GraphParams
-from sslcore.methods.parts.params import MODES, param
-from sslcore.methods.parts.solver import one_hot
 from sslcore.methods.poisson import Poisson, heat_flow
+from sslcore.neighbors.clusters import whitener
+from sslcore.params import MODES, param
 
 
-class Auto(BlendedSolver):
+class Auto(BlendedMethod):
     name = "auto"
     card = Card(
         title="Automatic",

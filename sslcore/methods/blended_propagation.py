@@ -12,12 +12,12 @@ import torch
 from scipy.special import softmax
 from torch import Tensor
 
+from sslcore.methods.base.method import Card
+from sslcore.methods.base.transductive import one_hot
+from sslcore.methods.components.blending import BlendedMethod, Linear
+from sslcore.methods.components.graphs import GraphParams, conjugate_gradients, degrees
 from sslcore.methods.label_propagation import harmonic
-from sslcore.methods.parts.base import Card
-from sslcore.methods.parts.blending import BlendedSolver, Linear
-from sslcore.methods.parts.graphs import GraphParams, conjugate_gradients, degrees
-from sslcore.methods.parts.params import param
-from sslcore.methods.parts.solver import one_hot
+from sslcore.params import param
 
 MOST_REGRESSED = 5000
 RIDGE = 1e-5  # per pool image
@@ -25,7 +25,7 @@ SUPPORT_LEAK = 1e-5  # so small that support is nearly even over a cluster, howe
 MEDIAN_LOG_ODDS = 4  # of an image's best class against its second
 
 
-class BlendedPropagation(BlendedSolver):
+class BlendedPropagation(BlendedMethod):
     name = "blended-propagation"
     card = Card(
         title="Blended propagation",

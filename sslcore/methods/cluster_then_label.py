@@ -4,14 +4,14 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from sslcore.geometry.clusters import k_means
-from sslcore.geometry.neighbours import nearest
-from sslcore.methods.parts.base import Card
-from sslcore.methods.parts.params import BaseParams, param
-from sslcore.methods.parts.solver import Solver
+from sslcore.methods.base.method import Card
+from sslcore.methods.base.transductive import TransductiveMethod
+from sslcore.neighbors.clusters import k_means
+from sslcore.neighbors.search import nearest
+from sslcore.params import BaseParams, param
 
 
-class ClusterThenLabel(Solver):
+class ClusterThenLabel(TransductiveMethod):
     name = "cluster-then-label"
     card = Card(
         title="Cluster, then label",

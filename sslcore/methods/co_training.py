@@ -7,13 +7,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.methods.parts.base import Card
-from sslcore.methods.parts.params import BaseParams, param
-from sslcore.methods.parts.solver import Solver
-from sslcore.networks.heads import logistic_regression
+from sslcore.methods.base.method import Card
+from sslcore.methods.base.transductive import TransductiveMethod
+from sslcore.models.heads import logistic_regression
+from sslcore.params import BaseParams, param
 
 
-class CoTraining(Solver):
+class CoTraining(TransductiveMethod):
     name = "co-training"
     card = Card(
         title="Co-training",

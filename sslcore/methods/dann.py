@@ -5,14 +5,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from sslcore.methods.parts.averages import untracked
-from sslcore.methods.parts.base import Card, Task
-from sslcore.methods.parts.descent import Batch, Losses, SemiParams, unlabelled_param
-from sslcore.methods.parts.domains import Adapting
-from sslcore.methods.parts.params import param, weight_param
+from sslcore.methods.base.gradient import Batch, Losses, SemiSupervisedParams, unlabelled_param
+from sslcore.methods.base.method import Card, Task
+from sslcore.methods.components.averages import untracked
+from sslcore.methods.components.domains import DomainAdaptationMethod
+from sslcore.params import param, weight_param
 
 
-class DANN(Adapting):
+class DANN(DomainAdaptationMethod):
     name = "dann"
     card = Card(
         title="Domain-adversarial",
@@ -26,7 +26,7 @@ class DANN(Adapting):
     needs = "it changes the features themselves"
 
     @dataclass(frozen=True)
-    class Params(SemiParams):
+    class Params(SemiSupervisedParams):
         batch_size: int = param(32, (2, 4096), "Labelled images per step.", finetune=8)
         unlabelled_batch: int = unlabelled_param(32)
         weight: float = weight_param(1.0)

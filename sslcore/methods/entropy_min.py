@@ -2,13 +2,13 @@ from dataclasses import dataclass
 
 import torch.nn.functional as F
 
-from sslcore.methods.parts.base import Card
-from sslcore.methods.parts.descent import Batch, Descent, Losses, SemiParams
-from sslcore.methods.parts.losses import entropy, linear_ramp
-from sslcore.methods.parts.params import ramp_param, weight_param
+from sslcore.methods.base.gradient import Batch, GradientMethod, Losses, SemiSupervisedParams
+from sslcore.methods.base.method import Card
+from sslcore.methods.components.losses import entropy, linear_ramp
+from sslcore.params import ramp_param, weight_param
 
 
-class EntropyMinimisation(Descent):
+class EntropyMinimisation(GradientMethod):
     name = "entropy-min"
     card = Card(
         title="Entropy minimisation",
@@ -22,7 +22,7 @@ class EntropyMinimisation(Descent):
     makes_pseudo_labels = False
 
     @dataclass(frozen=True)
-    class Params(SemiParams):
+    class Params(SemiSupervisedParams):
         weight: float = weight_param(0.3)
         ramp: float = ramp_param(0.4)
 

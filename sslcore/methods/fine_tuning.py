@@ -2,13 +2,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sslcore.methods.parts.base import Card
-from sslcore.methods.parts.descent import Batch, DescentParams, Losses
-from sslcore.methods.parts.domains import Adapting
-from sslcore.methods.parts.params import param
+from sslcore.methods.base.gradient import Batch, GradientParams, Losses
+from sslcore.methods.base.method import Card
+from sslcore.methods.components.domains import DomainAdaptationMethod
+from sslcore.params import param
 
 
-class FineTuning(Adapting):
+class FineTuning(DomainAdaptationMethod):
     name = "fine-tuning"
     card = Card(
         title="Source, then target",
@@ -20,7 +20,7 @@ class FineTuning(Adapting):
     )
 
     @dataclass(frozen=True)
-    class Params(DescentParams):
+    class Params(GradientParams):
         source_share: float = param(0.5, (0, 1), "Share of the run spent on the source alone.")
 
     def draw_labelled(self) -> np.ndarray:

@@ -1,12 +1,12 @@
 from dataclasses import dataclass
 
-from sslcore.methods.parts.base import Card
-from sslcore.methods.parts.descent import Batch, Losses
-from sslcore.methods.parts.matching import Matching, MatchParams
-from sslcore.methods.parts.params import threshold_param
+from sslcore.methods.base.gradient import Batch, Losses
+from sslcore.methods.base.method import Card
+from sslcore.methods.components.matching import MatchingMethod, MatchParams
+from sslcore.params import threshold_param
 
 
-class FixMatch(Matching):
+class FixMatch(MatchingMethod):
     name = "fixmatch"
     card = Card(
         title="FixMatch",

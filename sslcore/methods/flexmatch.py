@@ -3,14 +3,14 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from sslcore.methods.parts.base import Card, Task, Watched
-from sslcore.methods.parts.descent import Batch, Losses
-from sslcore.methods.parts.losses import linear_ramp
-from sslcore.methods.parts.matching import Matching, MatchParams
-from sslcore.methods.parts.params import ramp_param, threshold_param
+from sslcore.methods.base.gradient import Batch, Losses
+from sslcore.methods.base.method import Card, Task, Watched
+from sslcore.methods.components.losses import linear_ramp
+from sslcore.methods.components.matching import MatchingMethod, MatchParams
+from sslcore.params import ramp_param, threshold_param
 
 
-class FlexMatch(Matching):
+class FlexMatch(MatchingMethod):
     name = "flexmatch"
     card = Card(
         title="FlexMatch",

@@ -4,14 +4,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.methods.parts.base import Card, Task, Watched
-from sslcore.methods.parts.descent import Batch, Losses
-from sslcore.methods.parts.losses import normalise
-from sslcore.methods.parts.matching import Matching, MatchParams
-from sslcore.methods.parts.params import memory_param, param
+from sslcore.methods.base.gradient import Batch, Losses
+from sslcore.methods.base.method import Card, Task, Watched
+from sslcore.methods.components.losses import normalise
+from sslcore.methods.components.matching import MatchingMethod, MatchParams
+from sslcore.params import memory_param, param
 
 
-class FreeMatch(Matching):
+class FreeMatch(MatchingMethod):
     name = "freematch"
     card = Card(
         title="FreeMatch",

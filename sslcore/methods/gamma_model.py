@@ -1,9 +1,9 @@
 from dataclasses import dataclass
 
-from sslcore.methods.parts.base import Card, Task
-from sslcore.methods.parts.denoising import Combinator, Denoising, DenoisingParams
-from sslcore.methods.parts.descent import Batch, Losses, unlabelled_param
-from sslcore.methods.parts.params import weight_param
+from sslcore.methods.base.gradient import Batch, Losses, unlabelled_param
+from sslcore.methods.base.method import Card, Task
+from sslcore.methods.components.denoising import Combinator, Denoising, DenoisingParams
+from sslcore.params import weight_param
 
 
 class GammaModel(Denoising):

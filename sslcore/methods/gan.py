@@ -5,15 +5,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from sslcore.methods.parts.base import Card, Task
-from sslcore.methods.parts.descent import Batch, Descent, Losses, SemiParams, unlabelled_param
-from sslcore.methods.parts.params import param, weight_param
-from sslcore.networks.small import mlp
+from sslcore.embeddings.small_networks import mlp
+from sslcore.methods.base.gradient import Batch, GradientMethod, Losses, SemiSupervisedParams, unlabelled_param
+from sslcore.methods.base.method import Card, Task
+from sslcore.params import param, weight_param
 
 LATENT = 64
 
 
-class SemiSupervisedGan(Descent):
+class SemiSupervisedGan(GradientMethod):
     name = "gan"
     card = Card(
         title="Semi-supervised GAN",
@@ -31,7 +31,7 @@ class SemiSupervisedGan(Descent):
     needs = "it has to generate whole inputs, and a discriminator that learns features"
 
     @dataclass(frozen=True)
-    class Params(SemiParams):
+    class Params(SemiSupervisedParams):
         unlabelled_batch: int = unlabelled_param(32)
         weight: float = weight_param(2.5)
         recipe: str = param(

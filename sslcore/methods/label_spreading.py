@@ -4,12 +4,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from sslcore.methods.parts.base import Card
-from sslcore.methods.parts.graphs import GraphParams, GraphSolver, conjugate_gradients, degrees
-from sslcore.methods.parts.params import param
+from sslcore.methods.base.method import Card
+from sslcore.methods.components.graphs import GraphMethod, GraphParams, conjugate_gradients, degrees
+from sslcore.params import param
 
 
-class LabelSpreading(GraphSolver):
+class LabelSpreading(GraphMethod):
     name = "label-spreading"
     card = Card(
         title="Label spreading",

@@ -3,10 +3,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from sslcore.methods.parts.base import Card, Task
-from sslcore.methods.parts.denoising import Combinator, Denoising, DenoisingParams, standardise
-from sslcore.methods.parts.descent import Batch, Losses
-from sslcore.methods.parts.params import param
+from sslcore.methods.base.gradient import Batch, Losses
+from sslcore.methods.base.method import Card, Task
+from sslcore.methods.components.denoising import Combinator, Denoising, DenoisingParams, standardise
+from sslcore.params import param
 
 
 class Ladder(Denoising):

@@ -3,15 +3,15 @@ from dataclasses import dataclass
 import torch
 import torch.nn.functional as F
 
-from sslcore.methods.parts.averages import follow, frozen_copy
-from sslcore.methods.parts.base import Card, Task
-from sslcore.methods.parts.descent import Batch, Descent, Losses, SemiParams
-from sslcore.methods.parts.losses import sigmoid_ramp, squared_gaps
-from sslcore.methods.parts.params import memory_param, ramp_param, weight_param
-from sslcore.networks.classifier import Network
+from sslcore.methods.base.gradient import Batch, GradientMethod, Losses, SemiSupervisedParams
+from sslcore.methods.base.method import Card, Task
+from sslcore.methods.components.averages import follow, frozen_copy
+from sslcore.methods.components.losses import sigmoid_ramp, squared_gaps
+from sslcore.models.network import Network
+from sslcore.params import memory_param, ramp_param, weight_param
 
 
-class MeanTeacher(Descent):
+class MeanTeacher(GradientMethod):
     name = "mean-teacher"
     card = Card(
         title="Mean Teacher",
@@ -25,7 +25,7 @@ class MeanTeacher(Descent):
     makes_pseudo_labels = False
 
     @dataclass(frozen=True)
-    class Params(SemiParams):
+    class Params(SemiSupervisedParams):
         weight: float = weight_param(5.0)
         ramp: float = ramp_param(0.3)
         memory: float = memory_param(0.01)

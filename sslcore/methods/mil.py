@@ -7,14 +7,14 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from sslcore.data.bags import members_of
-from sslcore.methods.parts.base import Card, Task
-from sslcore.methods.parts.descent import Batch, Descent, DescentParams, Losses
-from sslcore.methods.parts.params import param
+from sslcore.methods.base.gradient import Batch, GradientMethod, GradientParams, Losses
+from sslcore.methods.base.method import Card, Task
+from sslcore.params import param
 
 ATTENTION_WIDTH = 64
 
 
-class MultipleInstance(Descent):
+class MultipleInstance(GradientMethod):
     name = "mil"
     card = Card(
         title="Multiple-instance learning",
@@ -29,7 +29,7 @@ class MultipleInstance(Descent):
     learns_from_bags = True
 
     @dataclass(frozen=True)
-    class Params(DescentParams):
+    class Params(GradientParams):
         batch_size: int = param(8, (2, 4096), "Groups per step.", frozen=32, finetune=2)
         bag_size: int = param(64, (1, 100_000), "The most images of a group in one step.", frozen=1024, finetune=8)
 

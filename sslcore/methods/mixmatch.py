@@ -3,13 +3,13 @@ from dataclasses import dataclass
 import torch
 import torch.nn.functional as F
 
-from sslcore.methods.parts.base import Card
-from sslcore.methods.parts.descent import Batch, Descent, Losses, SemiParams, unlabelled_param
-from sslcore.methods.parts.losses import linear_ramp, mix_up, sharpen, squared_gaps
-from sslcore.methods.parts.params import param, ramp_param, temperature_param, weight_param
+from sslcore.methods.base.gradient import Batch, GradientMethod, Losses, SemiSupervisedParams, unlabelled_param
+from sslcore.methods.base.method import Card
+from sslcore.methods.components.losses import linear_ramp, mix_up, sharpen, squared_gaps
+from sslcore.params import param, ramp_param, temperature_param, weight_param
 
 
-class MixMatch(Descent):
+class MixMatch(GradientMethod):
     name = "mixmatch"
     card = Card(
         title="MixMatch",
@@ -23,7 +23,7 @@ class MixMatch(Descent):
     )
 
     @dataclass(frozen=True)
-    class Params(SemiParams):
+    class Params(SemiSupervisedParams):
         unlabelled_batch: int = unlabelled_param(32)
         weight: float = weight_param(5.0)
         ramp: float = ramp_param(0.5)

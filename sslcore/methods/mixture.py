@@ -5,14 +5,14 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from sslcore.geometry.clusters import principal_components
-from sslcore.methods.parts.base import Card, Watched
-from sslcore.methods.parts.gaussians import fit_gaussians
-from sslcore.methods.parts.params import BaseParams, param
-from sslcore.methods.parts.solver import Solver
+from sslcore.methods.base.method import Card, Watched
+from sslcore.methods.base.transductive import TransductiveMethod
+from sslcore.methods.components.gaussians import fit_gaussians
+from sslcore.neighbors.clusters import principal_components
+from sslcore.params import BaseParams, param
 
 
-class Mixture(Solver):
+class Mixture(TransductiveMethod):
     name = "mixture"
     card = Card(
         title="Gaussian mixture",

@@ -4,15 +4,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.methods.parts.base import Card, Task, Watched
-from sslcore.methods.parts.descent import Batch, Losses, SemiParams
-from sslcore.methods.parts.losses import sharpen
-from sslcore.methods.parts.params import param, temperature_param, threshold_param
-from sslcore.methods.parts.rounds import InRounds
-from sslcore.networks.small import Dropout
+from sslcore.embeddings.small_networks import Dropout
+from sslcore.methods.base.gradient import Batch, Losses, SemiSupervisedParams
+from sslcore.methods.base.method import Card, Task, Watched
+from sslcore.methods.components.losses import sharpen
+from sslcore.methods.components.rounds import RoundsMethod
+from sslcore.params import param, temperature_param, threshold_param
 
 
-class NoisyStudent(InRounds):
+class NoisyStudent(RoundsMethod):
     name = "noisy-student"
     card = Card(
         title="Noisy Student",
@@ -25,7 +25,7 @@ class NoisyStudent(InRounds):
     )
 
     @dataclass(frozen=True)
-    class Params(SemiParams):
+    class Params(SemiSupervisedParams):
         rounds: int = param(3, (2, 100), "The teacher and its successive students.")
         threshold: float = threshold_param(0.6, frozen=0.3)
         temperature: float = temperature_param(0.5)

@@ -5,12 +5,12 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from sslcore.methods.parts.base import Card
-from sslcore.methods.parts.params import BaseParams, param
-from sslcore.methods.parts.solver import Solver
+from sslcore.methods.base.method import Card
+from sslcore.methods.base.transductive import TransductiveMethod
+from sslcore.params import BaseParams, param
 
 
-class Prototypes(Solver):
+class Prototypes(TransductiveMethod):
     name = "prototypes"
     card = Card(
         title="Prototypes",

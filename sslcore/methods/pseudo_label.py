@@ -3,13 +3,13 @@ from dataclasses import dataclass
 import torch
 import torch.nn.functional as F
 
-from sslcore.methods.parts.base import Card
-from sslcore.methods.parts.descent import Batch, Descent, Losses, SemiParams
-from sslcore.methods.parts.losses import linear_ramp, masked_cross_entropy
-from sslcore.methods.parts.params import ramp_param, threshold_param, weight_param
+from sslcore.methods.base.gradient import Batch, GradientMethod, Losses, SemiSupervisedParams
+from sslcore.methods.base.method import Card
+from sslcore.methods.components.losses import linear_ramp, masked_cross_entropy
+from sslcore.params import ramp_param, threshold_param, weight_param
 
 
-class PseudoLabel(Descent):
+class PseudoLabel(GradientMethod):
     name = "pseudo-label"
     card = Card(
         title="Pseudo-Label",
@@ -22,7 +22,7 @@ class PseudoLabel(Descent):
     )
 
     @dataclass(frozen=True)
-    class Params(SemiParams):
+    class Params(SemiSupervisedParams):
         threshold: float = threshold_param(0.95, frozen=0.7)
         weight: float = weight_param(1.0)
         ramp: float = ramp_param(0.4)

@@ -5,15 +5,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from sslcore.methods.parts.averages import untracked
-from sslcore.methods.parts.base import Card, Task, Watched
-from sslcore.methods.parts.descent import Batch, Losses, unlabelled_param
-from sslcore.methods.parts.losses import align, linear_ramp, mix_up, sharpen
-from sslcore.methods.parts.matching import POLICIES, Matching, MatchParams
-from sslcore.methods.parts.params import memory_param, param, ramp_param, temperature_param, weight_param
+from sslcore.methods.base.gradient import Batch, Losses, unlabelled_param
+from sslcore.methods.base.method import Card, Task, Watched
+from sslcore.methods.components.averages import untracked
+from sslcore.methods.components.losses import align, linear_ramp, mix_up, sharpen
+from sslcore.methods.components.matching import POLICIES, MatchingMethod, MatchParams
+from sslcore.params import memory_param, param, ramp_param, temperature_param, weight_param
 
 
-class ReMixMatch(Matching):
+class ReMixMatch(MatchingMethod):
     name = "remixmatch"
     card = Card(
         title="ReMixMatch",

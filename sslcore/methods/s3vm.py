@@ -6,13 +6,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.methods.parts.base import Card
-from sslcore.methods.parts.params import BaseParams, param, weight_param
-from sslcore.methods.parts.solver import Solver
-from sslcore.networks.heads import fit_linear
+from sslcore.methods.base.method import Card
+from sslcore.methods.base.transductive import TransductiveMethod
+from sslcore.models.heads import fit_linear
+from sslcore.params import BaseParams, param, weight_param
 
 
-class SemiSupervisedSvm(Solver):
+class SemiSupervisedSvm(TransductiveMethod):
     name = "s3vm"
     card = Card(
         title="Semi-supervised SVM",

@@ -4,13 +4,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.methods.parts.base import Card
-from sslcore.methods.parts.descent import Batch, Losses, SemiParams
-from sslcore.methods.parts.params import param, threshold_param
-from sslcore.methods.parts.rounds import InRounds
+from sslcore.methods.base.gradient import Batch, Losses, SemiSupervisedParams
+from sslcore.methods.base.method import Card
+from sslcore.methods.components.rounds import RoundsMethod
+from sslcore.params import param, threshold_param
 
 
-class SelfTraining(InRounds):
+class SelfTraining(RoundsMethod):
     name = "self-training"
     card = Card(
         title="Self-training",
@@ -24,7 +24,7 @@ class SelfTraining(InRounds):
     )
 
     @dataclass(frozen=True)
-    class Params(SemiParams):
+    class Params(SemiSupervisedParams):
         rounds: int = param(6, (2, 100), "Rounds of training. The first uses labels only.")
         threshold: float = threshold_param(0.8, frozen=0.3)
 

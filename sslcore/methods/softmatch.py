@@ -3,14 +3,14 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from sslcore.methods.parts.base import Card, Task, Watched
-from sslcore.methods.parts.descent import Batch, Losses
-from sslcore.methods.parts.losses import align, linear_ramp
-from sslcore.methods.parts.matching import Matching, MatchParams
-from sslcore.methods.parts.params import memory_param, ramp_param
+from sslcore.methods.base.gradient import Batch, Losses
+from sslcore.methods.base.method import Card, Task, Watched
+from sslcore.methods.components.losses import align, linear_ramp
+from sslcore.methods.components.matching import MatchingMethod, MatchParams
+from sslcore.params import memory_param, ramp_param
 
 
-class SoftMatch(Matching):
+class SoftMatch(MatchingMethod):
     name = "softmatch"
     card = Card(
         title="SoftMatch",

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import torch.nn.functional as F
 
-from sslcore.methods.parts.base import Card, Method
-from sslcore.methods.parts.descent import Batch, Descent, DescentParams, Losses
-from sslcore.methods.parts.params import BaseParams, param
-from sslcore.methods.parts.solver import Solver
+from sslcore.methods.base.gradient import Batch, GradientMethod, GradientParams, Losses
+from sslcore.methods.base.method import Card, Method
+from sslcore.methods.base.transductive import TransductiveMethod
+from sslcore.params import BaseParams, param
 
 
-class Supervised(Descent):
+class Supervised(GradientMethod):
     name = "supervised"
     card = Card(
         title="Labels only",
@@ -23,7 +23,7 @@ class Supervised(Descent):
         paper="Oliver et al. 2018, Realistic Evaluation of Deep Semi-Supervised Learning Algorithms",
         choose_when="Labels are plentiful, or the pool is mostly of other things.",
     )
-    Params = DescentParams
+    Params = GradientParams
     makes_pseudo_labels = False
 
     @classmethod
@@ -34,7 +34,7 @@ class Supervised(Descent):
         return {"labelled": F.cross_entropy(self.network(self.views.strong(batch.labelled)), batch.targets)}
 
 
-class Probe(Solver):
+class Probe(TransductiveMethod):
     """Labels only, on fixed features."""
 
     makes_pseudo_labels = False

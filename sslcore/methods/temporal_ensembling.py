@@ -4,13 +4,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.methods.parts.base import Card, Task, Watched
-from sslcore.methods.parts.descent import Batch, Descent, Losses, SemiParams, unlabelled_param
-from sslcore.methods.parts.losses import normalise, sigmoid_ramp, squared_gaps
-from sslcore.methods.parts.params import param, ramp_param, weight_param
+from sslcore.methods.base.gradient import Batch, GradientMethod, Losses, SemiSupervisedParams, unlabelled_param
+from sslcore.methods.base.method import Card, Task, Watched
+from sslcore.methods.components.losses import normalise, sigmoid_ramp, squared_gaps
+from sslcore.params import param, ramp_param, weight_param
 
 
-class TemporalEnsembling(Descent):
+class TemporalEnsembling(GradientMethod):
     name = "temporal-ensembling"
     card = Card(
         title="Temporal Ensembling",
@@ -24,7 +24,7 @@ class TemporalEnsembling(Descent):
     makes_pseudo_labels = False
 
     @dataclass(frozen=True)
-    class Params(SemiParams):
+    class Params(SemiSupervisedParams):
         # A short run on features gives each image too few visits unless batches are large and memory short.
         unlabelled_batch: int = unlabelled_param(64, frozen=1024)
         weight: float = weight_param(3.0)

@@ -1,13 +1,13 @@
 from dataclasses import dataclass
 
-from sslcore.methods.parts.base import Card
-from sslcore.methods.parts.descent import Batch, Losses
-from sslcore.methods.parts.losses import sharpen
-from sslcore.methods.parts.matching import Matching, MatchParams
-from sslcore.methods.parts.params import temperature_param, threshold_param
+from sslcore.methods.base.gradient import Batch, Losses
+from sslcore.methods.base.method import Card
+from sslcore.methods.components.losses import sharpen
+from sslcore.methods.components.matching import MatchingMethod, MatchParams
+from sslcore.params import temperature_param, threshold_param
 
 
-class UnsupervisedDataAugmentation(Matching):
+class UnsupervisedDataAugmentation(MatchingMethod):
     name = "uda"
     card = Card(
         title="UDA",

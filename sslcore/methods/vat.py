@@ -4,16 +4,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.methods.parts.averages import untracked
-from sslcore.methods.parts.base import Card, Task
-from sslcore.methods.parts.descent import Batch, Descent, Losses, SemiParams, unlabelled_param
-from sslcore.methods.parts.losses import divergence, entropy, linear_ramp
-from sslcore.methods.parts.params import param, ramp_param, weight_param
+from sslcore.methods.base.gradient import Batch, GradientMethod, Losses, SemiSupervisedParams, unlabelled_param
+from sslcore.methods.base.method import Card, Task
+from sslcore.methods.components.averages import untracked
+from sslcore.methods.components.losses import divergence, entropy, linear_ramp
+from sslcore.params import param, ramp_param, weight_param
 
 PROBE = 0.1  # of epsilon
 
 
-class VirtualAdversarialTraining(Descent):
+class VirtualAdversarialTraining(GradientMethod):
     name = "vat"
     card = Card(
         title="Virtual adversarial training",
@@ -27,7 +27,7 @@ class VirtualAdversarialTraining(Descent):
     makes_pseudo_labels = False
 
     @dataclass(frozen=True)
-    class Params(SemiParams):
+    class Params(SemiSupervisedParams):
         unlabelled_batch: int = unlabelled_param(32)
         weight: float = weight_param(1.0)
         ramp: float = ramp_param(0.2)

@@ -9,15 +9,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sslcore.active.situation import Model, Situation
 from sslcore.augment.views import ImageViews, VectorViews, Views
+from sslcore.config import ResolvedConfig
 from sslcore.data.dataset import UNLABELLED
-from sslcore.networks.classifier import Network
-from sslcore.networks.inputs import Inputs
-from sslcore.networks.small import ENCODERS
+from sslcore.embeddings.small_networks import ENCODERS
+from sslcore.models.network import Network
+from sslcore.models.tensor_store import TensorStore
 from sslcore.progress import Progress, silent
 from sslcore.randomness import Random, seeded_weights
-from sslcore.training.recipe import Recipe
+from sslcore.strategies.context import Model, QueryContext
 
 STATISTICS_SAMPLE = 4096
 OUTLIER_DISTANCE = 10  # in units of the distance from the median within which 95% of the rows lie
@@ -37,7 +37,7 @@ class Inference(NamedTuple):
 
 def infer(
     network: Network,
-    inputs: Inputs,
+    inputs: TensorStore,
     progress: Progress = silent,
     change: Callable[[Tensor], Tensor] = lambda batch: batch,
 ) -> Inference:
@@ -50,7 +50,7 @@ def infer(
     return seen
 
 
-def pool_sample(pool: Inputs) -> Tensor:
+def pool_sample(pool: TensorStore) -> Tensor:
     """Rows to take means and scales from. Vectors far from all the rest are left out, or they alone would set those."""
     sample = pool.sample(min(STATISTICS_SAMPLE, 4 * pool.batch_size))
     if sample.ndim != 2 or sample.is_meta:
@@ -60,43 +60,43 @@ def pool_sample(pool: Inputs) -> Tensor:
     return sample[distances <= OUTLIER_DISTANCE * usual] if usual > 0 else sample
 
 
-def untrained_network(recipe: Recipe, pool: Inputs) -> Network:
+def untrained_network(config: ResolvedConfig, pool: TensorStore) -> Network:
     """For picks before there are labels. Raw inputs say more than a random network's view of them."""
-    architecture = recipe.architecture
+    architecture = config.architecture
     if architecture.network in ENCODERS:
         architecture = replace(architecture, network="linear")
     with seeded_weights(0):
         return architecture.build(2, pool_sample(pool))
 
 
-def views_for(recipe: Recipe, sample: Tensor, random: Random) -> Views:
-    if recipe.strength == 0:
+def views_for(config: ResolvedConfig, sample: Tensor, random: Random) -> Views:
+    if config.strength == 0:
         return Views(random)
     if sample.ndim == 4:
-        return ImageViews(random, recipe.flip, recipe.strength)
-    return VectorViews(random, sample.std(0, correction=0), recipe.strength)
+        return ImageViews(random, config.flip, config.strength)
+    return VectorViews(random, sample.std(0, correction=0), config.strength)
 
 
-def situation_of(
-    recipe: Recipe,
+def context_of(
+    config: ResolvedConfig,
     network: Network,
-    pool: Inputs | None,
+    pool: TensorStore | None,
     seen: Inference,
     labels: np.ndarray,
     classes: list[str],
     copies: np.ndarray,
-) -> Situation:
+) -> QueryContext:
     """What picking strategies need, given what `network` has `seen` in `pool`."""
 
     def perturbed(rows: np.ndarray, random: Random) -> Tensor:
         assert pool is not None, "only the consistency strategy needs the images themselves"
-        views = views_for(recipe, pool_sample(pool), Random(random.seed(), pool.device))
+        views = views_for(config, pool_sample(pool), Random(random.seed(), pool.device))
         return infer(network, pool.subset(rows), change=views.strong).probabilities
 
     model = None
     if can_learn(labels):
         model = Model(seen.probabilities, copy.deepcopy(network.head).cpu(), perturbed)
-    return Situation(seen.embeddings, labels, classes, copies, model)
+    return QueryContext(seen.embeddings, labels, classes, copies, model)
 
 
 def can_learn(labels: np.ndarray) -> bool:

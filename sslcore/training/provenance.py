@@ -9,24 +9,24 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from sslcore.config import ResolvedConfig
 from sslcore.data.cache import digest
 from sslcore.methods import PRETEXTS
-from sslcore.training.recipe import Recipe
 
 PACKAGE = Path(__file__).parent.parent
 SHARED = (
-    "augment/", "data/", "geometry/", "networks/", "training/", "methods/parts/", "methods/supervised.py",
-    "randomness.py", "diagnostics/quality.py",
+    "augment/", "data/", "embeddings/", "methods/base/", "methods/components/", "methods/supervised.py", "models/",
+    "neighbors/", "training/", "config.py", "devices.py", "params.py", "randomness.py", "diagnostics/metrics.py",
 )  # fmt: skip
 
 # Read now, since a process goes on running the code that it has loaded whatever happens to the files.
 _AT_START = {file.relative_to(PACKAGE).as_posix(): digest(file.read_bytes()) for file in PACKAGE.rglob("*.py")}
 
 
-def code_key(recipe: Recipe, also: tuple[str, ...] = ()) -> str:
+def code_key(config: ResolvedConfig, also: tuple[str, ...] = ()) -> str:
     """Covers the shared numerical code, the recipe's own methods, and the files and folders in `also`."""
     own: dict[str, bytes] = {}
-    for name in filter(None, (recipe.method, recipe.pretrain)):
+    for name in filter(None, (config.method, config.pretrain)):
         folder = "methods/pretext" if name in PRETEXTS else "methods"
         _gather(f"{folder}/{name.replace('-', '_')}.py", own)
     # A method is loaded on first use, so one that was edited since the start could be running in either form.

@@ -10,19 +10,19 @@ import torch
 from safetensors import safe_open
 from safetensors.torch import save_file
 
+from sslcore.config import ResolvedConfig
+from sslcore.devices import CORES, CORES_FOR_SMALL_WORK, cpu_threads
+from sslcore.embeddings.small_networks import Dropout
 from sslcore.errors import UserError
 from sslcore.files import staged, undamaged
 from sslcore.imports import OPTIMISERS, slow_import
-from sslcore.methods.parts.base import Checkpoint, Method, Task
+from sslcore.methods.base.method import Checkpoint, Method, Task
 from sslcore.methods.supervised import Probe, Supervised
-from sslcore.networks.classifier import Network
-from sslcore.networks.devices import CORES, CORES_FOR_SMALL_WORK, cpu_threads
-from sslcore.networks.inputs import Inputs
-from sslcore.networks.small import Dropout
+from sslcore.models.network import Network
+from sslcore.models.tensor_store import TensorStore
 from sslcore.progress import Progress, silent
 from sslcore.randomness import Random, seeded_weights
 from sslcore.training.inference import can_learn, infer, pool_sample, views_for
-from sslcore.training.recipe import Recipe
 
 MOST_FOR_FIRST_HEAD = 512
 STEPS_THAT_REPAY_COMPILING = 20_000
@@ -33,21 +33,27 @@ class Trainer:
     """It is handed the pool and the revealed labels, so it cannot read anything else."""
 
     def __init__(
-        self, recipe: Recipe, pool: Inputs, labels: np.ndarray, classes: int, alone: bool = False, **context: np.ndarray
+        self,
+        config: ResolvedConfig,
+        pool: TensorStore,
+        labels: np.ndarray,
+        classes: int,
+        alone: bool = False,
+        **context: np.ndarray,
     ) -> None:
         """`alone` leaves the baseline out, and `context` is that of `build_method`."""
-        if recipe.learner.needs_labels:
+        if config.learner.needs_labels:
             require_labels(labels)
         slow_import(OPTIMISERS)  # now, since it is not training time
-        self.method = build_method(recipe, recipe.learner, recipe.params, pool, labels, classes, **context)
-        labels_only = Probe if recipe.architecture.is_fixed else Supervised
+        self.method = build_method(config, config.learner, config.params, pool, labels, classes, **context)
+        labels_only = Probe if config.architecture.is_fixed else Supervised
         self.baseline = self.method
-        if recipe.learner is not labels_only and not alone:
-            self.baseline = build_method(recipe, labels_only, {}, pool, labels, classes)
-        self.recipe = recipe
+        if config.learner is not labels_only and not alone:
+            self.baseline = build_method(config, labels_only, {}, pool, labels, classes)
+        self.config = config
         self.seconds = 0.0  # spent in the method's own steps
         self._device = pool.device
-        self._threads = threads_for(recipe)
+        self._threads = threads_for(config)
 
     @property
     def is_finished(self) -> bool:
@@ -104,8 +110,8 @@ class Trainer:
             learner.relabel(labels)
 
 
-def threads_for(recipe: Recipe) -> int:
-    is_small = recipe.learner.gradient_trained and recipe.architecture.network in ("cnn", "mlp", "linear")
+def threads_for(config: ResolvedConfig) -> int:
+    is_small = config.learner.gradient_trained and config.architecture.network in ("cnn", "mlp", "linear")
     return CORES_FOR_SMALL_WORK if is_small else CORES
 
 
@@ -115,41 +121,41 @@ def require_labels(labels: np.ndarray) -> None:
 
 
 def build_method(
-    recipe: Recipe,
+    config: ResolvedConfig,
     learner: type[Method],
     params: dict[str, object],
-    pool: Inputs,
+    pool: TensorStore,
     labels: np.ndarray,
     classes: int,
     bags: np.ndarray | None = None,
     from_source: np.ndarray | None = None,
 ) -> Method:
-    random, sample = Random(recipe.seed, pool.device), pool_sample(pool)
+    random, sample = Random(config.seed, pool.device), pool_sample(pool)
 
     def new_network(number: int) -> Network:
         # Seeded apart from `random`, so that method and baseline start from the same weights.
-        with seeded_weights(hash((recipe.seed, number))):
-            network = recipe.architecture.build(classes, sample)
-        if pool.device.type == "cuda" and recipe.steps >= STEPS_THAT_REPAY_COMPILING and find_spec("triton"):
+        with seeded_weights(hash((config.seed, number))):
+            network = config.architecture.build(classes, sample)
+        if pool.device.type == "cuda" and config.steps >= STEPS_THAT_REPAY_COMPILING and find_spec("triton"):
             network.encoder.compile()
         for layer in network.modules():
             if isinstance(layer, Dropout):
                 layer.random = random
         # A random head would waste a short run, and its gradients would damage pretrained weights.
-        has_features = recipe.mode != "scratch" or recipe.pretrain
+        has_features = config.mode != "scratch" or config.pretrain
         if has_features and learner.gradient_trained and pool.device.type != "meta":
-            fit_probe(network, pool, labels, recipe.seed)
+            fit_probe(network, pool, labels, config.seed)
         return network
 
     bags = np.arange(len(pool)) if bags is None else bags
     from_source = np.zeros(len(pool), bool) if from_source is None else from_source
-    views = views_for(recipe, sample, random)
-    task = Task(pool, labels, classes, recipe.steps, random, views, new_network, bags, from_source)
-    with seeded_weights(recipe.seed):  # for any layers of the method's own
-        return learner(task, learner.Params.resolve(recipe.mode, params)).to(pool.device)
+    views = views_for(config, sample, random)
+    task = Task(pool, labels, classes, config.steps, random, views, new_network, bags, from_source)
+    with seeded_weights(config.seed):  # for any layers of the method's own
+        return learner(task, learner.Params.resolve(config.mode, params)).to(pool.device)
 
 
-def fit_probe(network: Network, pool: Inputs, labels: np.ndarray, seed: int) -> None:
+def fit_probe(network: Network, pool: TensorStore, labels: np.ndarray, seed: int) -> None:
     """Make the head a logistic regression of the labels on the present embeddings."""
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(labels >= 0))[:MOST_FOR_FIRST_HEAD]
     embeddings = infer(network, pool.subset(rows)).embeddings.to(pool.device)

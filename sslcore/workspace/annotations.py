@@ -7,9 +7,9 @@ import numpy as np
 
 from sslcore.data.copies import alike
 from sslcore.data.dataset import UNLABELLED, Dataset, Role
+from sslcore.data.formats.matching import FileLabels
 from sslcore.data.names import ClassNames
 from sslcore.data.splits import grouped, hold_out, roles_of_parts, units_of, withhold
-from sslcore.exchange.matching import FileLabels
 from sslcore.workspace.history import Action, Event, Timeline
 
 CAME_WITH_DATA = "data"
@@ -35,7 +35,7 @@ class Annotations:
         return not self.spot_checked[self.data.test].all()
 
     @property
-    def passed(self) -> np.ndarray:
+    def rejected(self) -> np.ndarray:
         """Images not to pick: those that a person turned down, and their copies."""
         turned_down = self.skipped | (self.excluded & ~self.dropped)
         return np.isin(self.data.copies, self.data.copies[turned_down]) | self.excluded
@@ -44,7 +44,7 @@ class Annotations:
         """Unlabelled images in an order that no model has a say in, none tied to a training label."""
         data = self.data
         is_open = (data.roles == Role.POOL) & ~np.isin(self.units, self.units[data.labels != UNLABELLED])
-        rows = np.flatnonzero(is_open & ~self.passed)
+        rows = np.flatnonzero(is_open & ~self.rejected)
         rows = rows[np.unique(data.copies[rows], return_index=True)[1]]
         return rows[np.argsort(np.array(data.digests)[rows])]
 
@@ -76,7 +76,7 @@ def replay(
             groups[own.paths[row]] = str(event.value)
         elif row is not None and event.action == Action.PART:
             parts[row] = str(event.value)
-        elif row is not None and event.action == Action.LABEL and event.source == CAME_WITH_DATA:
+        elif row is not None and event.action == Action.LABEL and event.origin == CAME_WITH_DATA:
             original[row] = event.value
     own = grouped(own, groups) if groups else own
     units, as_it_came = units_of(own), own.relabelled(original)
@@ -110,11 +110,11 @@ def replay(
             if value not in classes:
                 classes.append(value)
             names[row], skipped[row], excluded[row], order[row] = value, False, False, None
-            spot_checked[row] |= event.source == SPOT_CHECK
+            spot_checked[row] |= event.origin == SPOT_CHECK
         elif event.action == Action.SKIP:
             skipped[row] = True
         elif event.action == Action.EXCLUDE:
-            names[row], excluded[row], dropped[row] = None, True, event.source == DUPLICATE
+            names[row], excluded[row], dropped[row] = None, True, event.origin == DUPLICATE
         elif event.action == Action.UNLABEL:
             names[row], skipped[row], excluded[row], spot_checked[row] = None, False, False, False
 
@@ -137,11 +137,11 @@ def _locator(data: Dataset, aliases: Sequence[str]) -> Callable[[Event], int | N
         row = by_path.get(str(event.path))
         if row is not None and event.digest in (data.digests[row], *aliases[row : row + 1]):
             return row
-        is_drop = (event.action, event.source) == (Action.EXCLUDE, DUPLICATE)  # which must spare the original
+        is_drop = (event.action, event.origin) == (Action.EXCLUDE, DUPLICATE)  # which must spare the original
         if event.digest in by_digest and not is_drop:
             return by_digest[event.digest]
-        if row is not None and event.look and data.looks is not None:
-            return row if alike(np.frombuffer(event.look, np.uint8)[None], data.looks[[row]]).item() else None
+        if row is not None and event.thumbnail and data.thumbnails is not None:
+            return row if alike(np.frombuffer(event.thumbnail, np.uint8)[None], data.thumbnails[[row]]).item() else None
         return None
 
     return locate

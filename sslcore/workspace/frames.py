@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from sslcore.active import Pick
 from sslcore.files import staged, undamaged
-from sslcore.geometry.boundary import Surface
-from sslcore.geometry.layout import Layout
+from sslcore.neighbors.boundary import Surface
+from sslcore.neighbors.layout import Layout
+from sslcore.strategies import Pick
 
 PER_POINT = ("rows", "labels", "predictions", "confidence", "pseudo_labels")
 

@@ -31,16 +31,16 @@ class Action(StrEnum):
 
 class Event(NamedTuple):
     action: str
-    source: str  # how it was given: keyboard, grid, lasso, review, duplicate, spot-check, import, data or api
+    origin: str  # how it was given: keyboard, grid, lasso, review, duplicate, spot-check, import, data or api
     value: str | None = None
     target: str | None = None
     path: str | None = None
     digest: str | None = None
-    look: bytes | None = None
+    thumbnail: bytes | None = None
     batch: str = ""  # shared by what one gesture did, and undone together
 
 
-COLUMNS = ", ".join(Event._fields)
+COLUMNS = "action, source, value, target, path, digest, look, batch"  # that hold those fields
 # For one event, and the noun that counts several.
 WORDING = {
     Action.LABEL: ("the label “{value}” on {path}", "label"),
@@ -69,7 +69,7 @@ class Change(NamedTuple):
         for action, event in {event.action: event for event in self.events if event.action in WORDING}.items():
             one, noun = WORDING[Action(action)]
             phrases.append(one.format(**event._asdict()) if counts[action] == 1 else counted(counts[action], noun))
-        return (" and ".join(phrases) or "the choice of columns") + OCCASIONS.get(self.events[-1].source, "")
+        return (" and ".join(phrases) or "the choice of columns") + OCCASIONS.get(self.events[-1].origin, "")
 
 
 class Timeline(NamedTuple):

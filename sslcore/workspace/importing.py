@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from sslcore.data.dataset import Dataset
+from sslcore.data.formats.matching import FileLabels
 from sslcore.data.names import ClassNames
-from sslcore.exchange.matching import FileLabels
 from sslcore.wording import counted, quoted
 from sslcore.workspace.annotations import Annotations
 from sslcore.workspace.history import Event

@@ -7,11 +7,11 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from sslcore.data.dataset import Dataset
+from sslcore.data.formats.entries import MissingColumn, UnclearColumn
+from sslcore.data.formats.matching import FileLabels, read_labels
 from sslcore.data.options import COLUMN_OPTIONS, ReadOptions
 from sslcore.data.vocabulary import words_of
 from sslcore.errors import UserError
-from sslcore.exchange.entries import MissingColumn, UnclearColumn
-from sslcore.exchange.matching import FileLabels, read_labels
 from sslcore.workspace.choices import Choices
 
 MOST_BYTES_UNASKED = 50 * 2**20

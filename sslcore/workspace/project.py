@@ -203,7 +203,7 @@ class Project:
         skip: Iterable[Image] = (),
         exclude: Iterable[Image] = (),
         clear: Iterable[Image] = (),
-        source: str = "api",
+        origin: str = "api",
         batch: str | None = None,
     ) -> str:
         """Label images, skip them, exclude them from training and picks ("none of these"), or clear all that.
@@ -212,11 +212,11 @@ class Project:
         """
         labels = labels or {}
         spelling = ClassNames(self._classes_for(labels.values()))
-        events = [self._about(image, Action.LABEL, source, spelling(name)) for image, name in labels.items()]
+        events = [self._about(image, Action.LABEL, origin, spelling(name)) for image, name in labels.items()]
         for action, images in ((Action.SKIP, skip), (Action.EXCLUDE, exclude), (Action.UNLABEL, clear)):
             if isinstance(images, str):
                 raise UserError(f"Give a list of images, such as [{images!r}].")
-            events += [self._about(image, action, source) for image in images]
+            events += [self._about(image, action, origin) for image in images]
         return self.history.append(events, batch)
 
     def drop_duplicate(self, row: int, twin: int) -> str:
@@ -226,7 +226,7 @@ class Project:
             raise UserError("The other copy is left out already.")
         label = now.data.labels[row]
         passed_on = {twin: now.data.classes[label]} if now.data.labels[twin] == UNLABELLED != label else {}
-        return self.mark(passed_on, exclude=[] if now.excluded[row] else [row], source=DUPLICATE)
+        return self.mark(passed_on, exclude=[] if now.excluded[row] else [row], origin=DUPLICATE)
 
     def add_classes(self, names: Iterable[str]) -> str:
         classes = self.data.classes
@@ -287,19 +287,19 @@ class Project:
         return planned
 
     def apply_import(self, planned: LabelImport, batch: str | None = None) -> str:
-        source = CAME_WITH_DATA if planned.came_with_data else "import"
+        origin = CAME_WITH_DATA if planned.came_with_data else "import"
         events = (
             [] if planned.folder_classes is None else self.entry.choices().for_folder_classes(planned.folder_classes)
         )
         new = natural_order(set(planned.labels.values()) - set(self.data.classes))
         if len(new) > 1 and all(map(str.isdecimal, new)):  # or their keys would follow the order of the rows
-            events += [Event(Action.ADD_CLASS, source, name) for name in new]
-        events += [self._about(row, Action.LABEL, source, name) for row, name in planned.labels.items()]
-        events += [self._about(row, Action.GROUP, source, group) for row, group in planned.file.groups.items()]
-        events += [self._about(row, Action.PART, source, part) for row, part in planned.parts.items()]
-        events += [Event(Action.DROP_CLASS, source, name) for name in planned.emptied]
-        origin = Event(Action.IMPORT, source, " ".join(planned.file.account.summary), planned.file_name)
-        return self.history.append([origin, *planned.columns, *events] if events else [], batch)
+            events += [Event(Action.ADD_CLASS, origin, name) for name in new]
+        events += [self._about(row, Action.LABEL, origin, name) for row, name in planned.labels.items()]
+        events += [self._about(row, Action.GROUP, origin, group) for row, group in planned.file.groups.items()]
+        events += [self._about(row, Action.PART, origin, part) for row, part in planned.parts.items()]
+        events += [Event(Action.DROP_CLASS, origin, name) for name in planned.emptied]
+        heading = Event(Action.IMPORT, origin, " ".join(planned.file.account.summary), planned.file_name)
+        return self.history.append([heading, *planned.columns, *events] if events else [], batch)
 
     def _aliases(self) -> list[str]:
         """The two readings hash the rows of a deep array differently, and labels may have been given under either."""
@@ -324,13 +324,13 @@ class Project:
             return self.chosen_folder_classes
         return self.label_file is None and Choices(timeline.events).folder_classes is not False
 
-    def _about(self, image: int | str, action: Action, source: str, value: str | None = None) -> Event:
+    def _about(self, image: int | str, action: Action, origin: str, value: str | None = None) -> Event:
         is_row = isinstance(image, Integral) and not isinstance(image, bool) and 0 <= int(image) < len(self.raw)
         row = int(image) if is_row else self.rows.get(image) if isinstance(image, str) else None
         if row is None:
             raise UserError(f"There is no image {image!r} in {self.name}.")
-        look = None if self.raw.looks is None else self.raw.looks[row].tobytes()
-        return Event(action, source, value, None, self.raw.paths[row], self.raw.digests[row], look)
+        thumbnail = None if self.raw.thumbnails is None else self.raw.thumbnails[row].tobytes()
+        return Event(action, origin, value, None, self.raw.paths[row], self.raw.digests[row], thumbnail)
 
 
 def _chosen(changes: list[Change], batch: str | None) -> Change | None:

@@ -15,17 +15,18 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sslcore.data.checks import Checks
+from sslcore.config import ResolvedConfig, TrainConfig
 from sslcore.data.dataset import UNLABELLED
 from sslcore.data.options import INFERRED, LITERAL, ReadOptions
-from sslcore.diagnostics import quality
-from sslcore.diagnostics.review import Outcome
+from sslcore.data.realism_options import RealismOptions
+from sslcore.diagnostics import metrics
+from sslcore.diagnostics.review import PoolPredictions
+from sslcore.embeddings.timm_backbone import Backbone
 from sslcore.errors import UserError
 from sslcore.files import known_fields, staged, undamaged
-from sslcore.networks.backbones import Backbone
-from sslcore.training.recipe import Recipe, Settings
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.ownership import is_owned
+from sslcore.workspace.schema import upgraded_run
 
 MOST_FRAMES = 120
 
@@ -47,7 +48,7 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
-class Reading:
+class Metrics:
     """The figures at one step. Before the end, they come from the samples that the live view uses."""
 
     step: int  # negative during pretraining
@@ -68,11 +69,11 @@ class Reading:
 
     @property
     def balanced_accuracy(self) -> float | None:
-        return quality.balanced_accuracy(self.class_accuracy)
+        return metrics.balanced_accuracy(self.class_accuracy)
 
     @property
     def baseline_balanced_accuracy(self) -> float | None:
-        return quality.balanced_accuracy(self.baseline_class_accuracy)
+        return metrics.balanced_accuracy(self.baseline_class_accuracy)
 
     @property
     def moment(self) -> str:
@@ -111,14 +112,14 @@ class Run:
     folder_classes: bool | None
     label_file: str | None
     classes: list[str]
-    recipe: Recipe
+    config: ResolvedConfig
     budget: int  # labels used, counting those revealed on the way
     uses_held_out: bool
     status: Status = Status.QUEUED
     error: str | None = None
     train_seconds: float = 0.0
     reveals: list[tuple[int, list[int]]] = field(default_factory=list)  # (step, pool rows)
-    history: list[Reading] = field(default_factory=list)
+    history: list[Metrics] = field(default_factory=list)
     alerts: list[str] = field(default_factory=list)
     source_domain: str | None = None
     realism: dict[str, Any] = field(default_factory=dict)
@@ -131,12 +132,14 @@ class Run:
     revision: int | None = None  # of the labels that it read
     fingerprint: str | None = None  # of those labels and their images
     code: str | None = None  # a hash of the code that it began with
-    reading: dict[str, Any] = field(default_factory=LITERAL.changes)  # the fields of its `ReadOptions`
+    read_options: dict[str, Any] = field(default_factory=LITERAL.changes)  # the fields of its `ReadOptions`
     columns: dict[str, str] = field(default_factory=dict)  # those chosen in `label_file`
 
     @property
     def options(self) -> ReadOptions:
-        return ReadOptions(**known_fields(ReadOptions, self.reading)) if Path(self.source).is_absolute() else INFERRED
+        return (
+            ReadOptions(**known_fields(ReadOptions, self.read_options)) if Path(self.source).is_absolute() else INFERRED
+        )
 
     @property
     def id(self) -> str:
@@ -182,7 +185,7 @@ class Run:
     def has_uneven_classes(self) -> bool:
         """If so, balanced accuracy and the weakest class belong beside accuracy."""
         with contextlib.suppress(UserError, OSError):  # a damaged pool must not break a list of runs
-            return self.has_uneven_test_set or quality.has_uneven_classes(self.pool().truth)
+            return self.has_uneven_test_set or metrics.has_uneven_classes(self.pool().truth)
         return False
 
     @property
@@ -195,12 +198,12 @@ class Run:
             "run": self.id,
             "status": self.status.value,
             "data": self.source,
-            "method": self.recipe.method,
-            "mode": self.recipe.mode,
-            "pretrained_backbone": self.recipe.architecture.borrowed,
-            "pretrain": self.recipe.pretrain,
+            "method": self.config.method,
+            "mode": self.config.mode,
+            "pretrained_backbone": self.config.architecture.pretrained_name,
+            "pretrain": self.config.pretrain,
             "budget": self.budget,
-            "seed": self.recipe.seed,
+            "seed": self.config.seed,
             "accuracy": self.accuracy,
             "baseline_accuracy": self.baseline_accuracy,
             "balanced_accuracy": self.balanced_accuracy,
@@ -209,9 +212,9 @@ class Run:
             "train_seconds": round(self.train_seconds, 3),
         }
 
-    def settings(self) -> Settings:
+    def settings(self) -> TrainConfig:
         """Settings that give this run again, on the best device here and with every label."""
-        return replace(self.recipe.settings(), source=self.source_domain)
+        return replace(self.config.settings(), source=self.source_domain)
 
     def untrained(self, folder: Path) -> Self:
         """The same request in another folder, with nothing of what training added."""
@@ -240,9 +243,9 @@ class Run:
         with staged(self.folder / "run.json") as partial:
             partial.write_text(json.dumps(record))
 
-    def add_reading(self, reading: Reading) -> None:
+    def add_metrics(self, measured: Metrics) -> None:
         """Past MOST_FRAMES, the most crowded moment is dropped, so that a long run's frames stay bounded."""
-        history = [*(each for each in self.history if each.step != reading.step), reading]
+        history = [*(each for each in self.history if each.step != measured.step), measured]
         if len(history) > MOST_FRAMES:
             steps = np.array([each.step for each in history])
             dropped = history.pop(1 + int((steps[2:] - steps[:-2]).argmin()))
@@ -254,14 +257,14 @@ class Run:
         for each in self.history:
             if each.step > step:
                 self._forget(each.step)
-        self.history = [reading for reading in self.history if reading.step <= step]
+        self.history = [measured for measured in self.history if measured.step <= step]
         self.budget = labels
 
     def frame_file(self, step: int) -> Path:
         return self.folder / "frames" / f"{step}.npz"
 
     def _forget(self, step: int) -> None:
-        for file in (self.frame_file(step), self.folder / f"{glimpse_name(step)}.npz"):
+        for file in (self.frame_file(step), self.folder / f"{snapshot_name(step)}.npz"):
             file.unlink(missing_ok=True)
 
     def save_arrays(self, name: str, **arrays: Any) -> None:
@@ -279,11 +282,11 @@ class Run:
         plain = {"validation": np.full(size, UNLABELLED), "bags": np.arange(size), "from_source": np.zeros(size, bool)}
         return Pool(**plain | arrays)
 
-    def outcome(self) -> Outcome:
+    def outcome(self) -> PoolPredictions:
         self.require_model()
         arrays = self.arrays("pool") | self.arrays("outcome")
         arrays["embeddings"] = arrays["embeddings"].astype(np.float32)
-        return Outcome(self.classes, **{each.name: arrays[each.name] for each in fields(Outcome)[1:]})
+        return PoolPredictions(self.classes, **{each.name: arrays[each.name] for each in fields(PoolPredictions)[1:]})
 
     def delete(self) -> None:
         self.remove(self.folder)
@@ -304,24 +307,26 @@ class Run:
             if Status(record["status"]).is_active and not is_owned(folder):
                 record = json.loads((folder / "run.json").read_text())
                 record["status"] = Status.INTERRUPTED if Status(record["status"]).is_active else record["status"]
-            run = cls(**known_fields(cls, record, folder=folder))
-            run.status, run.recipe = Status(run.status), _read_recipe(run.recipe)
-            run.realism = known_fields(Checks, run.realism)
-            run.history = [Reading(**known_fields(Reading, reading)) for reading in run.history]
+            run = cls(**known_fields(cls, upgraded_run(record), folder=folder))
+            run.status, run.config = Status(run.status), _read_config(run.config)
+            run.realism = known_fields(RealismOptions, run.realism)
+            run.history = [Metrics(**known_fields(Metrics, measured)) for measured in run.history]
             if run.shared_baseline:
                 run.shared_baseline = [BaselineScore(*each[:3]) for each in run.shared_baseline]
-        if run.recipe.pretrain:  # the workspace may have moved
-            run.recipe = run.recipe.with_weights(run.encoder_file)
+        if run.config.pretrain:  # the workspace may have moved
+            run.config = run.config.with_weights(run.encoder_file)
         return run
 
 
-def _read_recipe(stored: Any) -> Recipe:
+def _read_config(stored: Any) -> ResolvedConfig:
     architecture = stored["architecture"]
     backbone = architecture["backbone"] and known_fields(Backbone, architecture["backbone"])
-    return Recipe.from_json(known_fields(Recipe, stored, architecture=architecture | {"backbone": backbone}))
+    return ResolvedConfig.from_json(
+        known_fields(ResolvedConfig, stored, architecture=architecture | {"backbone": backbone})
+    )
 
 
-def glimpse_name(step: int) -> str:
+def snapshot_name(step: int) -> str:
     """Of the arrays from which a frame can be drawn later, for a run that nobody watched."""
     return f"glimpses/{step}"
 

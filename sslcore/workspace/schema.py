@@ -5,6 +5,7 @@ import json
 import sqlite3
 import uuid
 from pathlib import Path
+from typing import Any
 
 
 def upgrade(database: sqlite3.Connection, home: Path) -> None:
@@ -91,6 +92,15 @@ def _add_projects(database: sqlite3.Connection, home: Path) -> None:
                 Path(source).is_absolute(),
             ),
         )
+
+
+def upgraded_run(record: dict[str, Any]) -> dict[str, Any]:
+    """A run's record in today's shape. Its file is left as it is."""
+    return record | {"config": record["recipe"]} if "recipe" in record else record
+
+
+def upgraded_study(record: dict[str, Any]) -> dict[str, Any]:
+    return record | {"trials": record["cells"]} if "cells" in record else record
 
 
 STEPS = (_add_events, _add_projects)

@@ -3,9 +3,9 @@ from typing import Any
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.methods.parts.base import Card, Task
-from sslcore.methods.parts.descent import Batch, Losses
-from sslcore.methods.parts.pretexts import Pretext, head
+from sslcore.methods.base.gradient import Batch, Losses
+from sslcore.methods.base.method import Card, Task
+from sslcore.methods.components.pretexts import Pretext, head
 
 NOISE = 0.3  # in standard deviations of the pixels
 

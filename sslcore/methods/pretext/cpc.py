@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sslcore.methods.parts.base import Card, Task
-from sslcore.methods.parts.descent import Batch, Losses
-from sslcore.methods.parts.pretexts import CODE_WIDTH, Pretext, contrastive, cut_tiles
+from sslcore.methods.base.gradient import Batch, Losses
+from sslcore.methods.base.method import Card, Task
+from sslcore.methods.components.pretexts import CODE_WIDTH, Pretext, contrastive, cut_tiles
 
 GRID, TEMPERATURE = 4, 0.1
 AHEAD = 2  # the next row overlaps this one, so the first that is worth predicting comes after it

@@ -4,9 +4,9 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from sslcore.methods.parts.base import Card, Task
-from sslcore.methods.parts.descent import Batch, Losses
-from sslcore.methods.parts.pretexts import Pretext, cut_tiles, head, tile_corners
+from sslcore.methods.base.gradient import Batch, Losses
+from sslcore.methods.base.method import Card, Task
+from sslcore.methods.components.pretexts import Pretext, cut_tiles, head, tile_corners
 
 PERMUTATIONS, TILE_CODE = 100, 32
 

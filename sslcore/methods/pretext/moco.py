@@ -4,10 +4,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from sslcore.methods.parts.averages import follow, frozen_copy
-from sslcore.methods.parts.base import Card, Task
-from sslcore.methods.parts.descent import Batch, Losses
-from sslcore.methods.parts.pretexts import CODE_WIDTH, Contrastive, contrastive, head
+from sslcore.methods.base.gradient import Batch, Losses
+from sslcore.methods.base.method import Card, Task
+from sslcore.methods.components.averages import follow, frozen_copy
+from sslcore.methods.components.pretexts import CODE_WIDTH, Contrastive, contrastive, head
 
 TEMPERATURE, MEMORY, QUEUE_LENGTH = 0.2, 0.03, 1024
 

@@ -3,9 +3,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from sslcore.methods.parts.base import Card, Task
-from sslcore.methods.parts.descent import Batch, Losses
-from sslcore.methods.parts.pretexts import Pretext, cut_tiles, head, tile_corners
+from sslcore.methods.base.gradient import Batch, Losses
+from sslcore.methods.base.method import Card, Task
+from sslcore.methods.components.pretexts import Pretext, cut_tiles, head, tile_corners
 
 CENTRE, AROUND = 4, [0, 1, 2, 3, 5, 6, 7, 8]  # so that direction 7 - d is opposite to d
 

@@ -4,9 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from sslcore.methods.parts.base import Card, Task
-from sslcore.methods.parts.descent import Batch, Losses
-from sslcore.methods.parts.pretexts import CODE_WIDTH, Contrastive, contrastive, cut_tiles, tile_corners
+from sslcore.methods.base.gradient import Batch, Losses
+from sslcore.methods.base.method import Card, Task
+from sslcore.methods.components.pretexts import CODE_WIDTH, Contrastive, contrastive, cut_tiles, tile_corners
 
 TEMPERATURE, MOMENTUM, NEGATIVES = 0.1, 0.5, 2048
 

@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sslcore.methods.parts.base import Card, Task
-from sslcore.methods.parts.descent import Batch, Losses
-from sslcore.methods.parts.pretexts import Pretext, head
+from sslcore.methods.base.gradient import Batch, Losses
+from sslcore.methods.base.method import Card, Task
+from sslcore.methods.components.pretexts import Pretext, head
 
 
 class Rotation(Pretext):

@@ -1,0 +1,1 @@
+"""The model behind the Annotate page, and the queue of images that it offers."""

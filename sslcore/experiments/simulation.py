@@ -1,0 +1,149 @@
+"""Picking strategies against random picks, from zero labels, with the hidden labels as the annotator."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from sslcore.config import ResolvedConfig, TrainConfig, resolve
+from sslcore.data.dataset import UNLABELLED
+from sslcore.data.realism import Realism
+from sslcore.devices import choose_device
+from sslcore.diagnostics import metrics
+from sslcore.errors import UserError
+from sslcore.experiments.execution import Work
+from sslcore.experiments.records import RANDOM, Result, Trial
+from sslcore.experiments.runtime import RuntimeEstimator
+from sslcore.experiments.study import Study, work_key
+from sslcore.files import scratch_folder
+from sslcore.methods import BASELINE
+from sslcore.progress import Progress, silent
+from sslcore.strategies import find_strategy, pick
+from sslcore.training.inference import can_learn, context_of, infer, untrained_network
+from sslcore.training.pretraining import pretrained
+from sslcore.training.provenance import code_key
+from sslcore.training.tensors import TrainTestData
+from sslcore.training.trainer import Trainer
+from sslcore.workspace.project import Project
+
+SIMULATION_CODE = ("strategies/", "experiments/simulation.py", "experiments/study.py")
+
+
+@dataclass(frozen=True)
+class SimulatedSession:
+    """One strategy with one learner, which also makes the model that the strategy consults."""
+
+    strategy: str
+    config: ResolvedConfig
+    budgets: list[int]
+    classes: list[str]
+    paths: np.ndarray
+    copies: np.ndarray
+    answers: np.ndarray  # UNLABELLED for a foreign image, which costs a label and gives none
+    unanswerable: np.ndarray
+
+    def run(self, tensors: TrainTestData, progress: Progress = silent) -> list[Result]:
+        config, pool, results = self.config, tensors.pool, []
+        labels, asked = np.full(len(pool), UNLABELLED), np.zeros(len(pool), bool)
+        network = untrained_network(config, pool)
+        for budget in self.budgets:
+            context = context_of(config, network, pool, infer(network, pool), labels, self.classes, self.copies)
+            seed, count = config.seed * 1_000_003 + int(asked.sum()), budget - int(asked.sum())
+            rows = [each.row for each in pick(context, self.strategy, count, seed, asked | self.unanswerable)]
+            asked[rows], labels = True, labels.copy()
+            labels[rows] = self.answers[rows]
+            guesses, seconds = np.full(len(tensors.test), labels.max()), 0.0  # with one class, all that can be said
+            if can_learn(labels):
+                trainer = Trainer(config, pool, labels, len(self.classes), alone=True)
+                trainer.finish(progress)
+                network, seconds = trainer.method.predictor(), trainer.seconds
+                guesses = infer(network, tensors.test).predictions
+            result = Result(
+                self.strategy,
+                budget,
+                config.seed,
+                metrics.accuracy(guesses, tensors.test_truth),
+                metrics.class_accuracy(guesses, tensors.test_truth, len(self.classes)),
+                seconds,
+                uses_pool=config.method != BASELINE,
+                picked=self.paths[rows].tolist(),
+                has_uneven_classes=metrics.has_uneven_classes(self.answers, tensors.test_truth),
+            )
+            results.append(result)
+        return results
+
+
+class Simulation(Study):
+    kind = "simulate"
+    noun = "simulation"
+
+    def __init__(
+        self,
+        project: Project,
+        strategies: Sequence[str],
+        budgets: Sequence[int],
+        seeds: int,
+        settings: TrainConfig,
+        realism: Realism,
+    ) -> None:
+        super().__init__(project, budgets, seeds, realism)
+        project = self.project
+        names, data = list(dict.fromkeys([RANDOM, *strategies])), realism.apply(project.data, 0)
+        for name in names:
+            find_strategy(name)
+        if self.budgets[-1] > (known := int((project.data.labels[data.pool] != UNLABELLED).sum())):
+            raise UserError(f"The budget is {self.budgets[-1]:,}, but the pool has {known:,} labels to reveal.")
+        ours = resolve(settings, data)
+        if realism.validation or settings.source or ours.learner.learns_from_bags:
+            raise UserError("A simulation takes no validation set, source domain or labels for groups.")
+        # On fixed features, labels only means a probe on those same features.
+        alone = resolve(replace(settings, method=BASELINE, params={}), data)
+        if ours.architecture.is_fixed:
+            alone = replace(ours, method=BASELINE, params={}, mode="frozen")
+        self._configs: dict[Trial, ResolvedConfig] = {}
+        self._runtime, self._device, seen = (
+            RuntimeEstimator(project.workspace),
+            settings.device,
+            project.data.fingerprint,
+        )
+        learners = [ours] if ours.method == BASELINE else [ours, alone]
+        code = {learner.method: code_key(learner, SIMULATION_CODE) for learner in learners}
+        for seed in range(seeds):
+            for config in (replace(learner, seed=seed) for learner in learners):
+                for name in names:
+                    key = work_key(config, seen, code[config.method], name, self.budgets, realism)
+                    self._configs[Trial(key, name, self.budgets[-1], seed)] = config
+        self.describe(list(self._configs), {"strategies": list(strategies)}, settings, [ours])
+
+    def trial_seconds(self, trial: Trial) -> float:
+        return len(self.budgets) * self._runtime.seconds(self._configs[trial], len(self.project.data.pool)) * 0.8
+
+    def prepare(self, trial: Trial, progress: Progress) -> Work:
+        data = self.realism.apply(self.project.data, trial.seed)
+        config, rows = pretrained(self._configs[trial], data, self.project.workspace.cache, progress), data.pool
+        answers = self.realism.answers(data.labels[rows], len(data.classes), trial.seed)
+        paths, unanswerable = np.array(data.paths)[rows], self.project.data.labels[rows] == UNLABELLED
+        session = SimulatedSession(
+            trial.name, config, self.budgets, data.classes, paths, data.copies[rows], answers, unanswerable
+        )
+        tensors = self.tensors(data, config, progress)
+        return Work(config, tensors, partial(session.run, tensors), partial(_pack, session, self._device))
+
+
+def _pack(session: SimulatedSession, device: str | None) -> tuple[partial, type[list]]:
+    backbone = session.config.architecture.backbone
+    weights = backbone.weights if backbone and not session.config.architecture.is_fixed else None
+    file = (Path(weights).name, Path(weights).read_bytes()) if weights else None
+    return partial(_run_elsewhere, session, device, file), list
+
+
+def _run_elsewhere(
+    session: SimulatedSession, device: str | None, weights: tuple[str, bytes] | None, tensors: TrainTestData
+) -> list[Result]:
+    with scratch_folder() as folder:
+        if weights:
+            Path(folder, weights[0]).write_bytes(weights[1])
+            session = replace(session, config=session.config.with_weights(Path(folder, weights[0])))
+        return session.run(tensors.to(choose_device(device)))

@@ -1,1 +1,0 @@
-"""Running things: training jobs, their live frames, and the annotation model."""

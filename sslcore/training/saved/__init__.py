@@ -1,0 +1,1 @@
+"""Using a saved run: loading its model, exporting it, explaining it and replaying its maps."""
