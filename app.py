@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from sslcore.app import guard, server
+from sslcore.app import STATIC, guard, server
 
 PAGES = (
     ("pages/train.py", "Train", ":material/play_circle:"),
@@ -16,7 +16,7 @@ PAGES = (
 
 
 def main() -> None:
-    st.set_page_config(page_title="sslcore", page_icon=server.STATIC / "icon.svg", layout="wide")
+    st.set_page_config(page_title="sslcore", page_icon=STATIC / "icon.svg", layout="wide")
     page = st.navigation([st.Page(file, title=title, icon=icon) for file, title, icon in PAGES], position="top")
     with server.dressed_page(page.title):
         page.run()

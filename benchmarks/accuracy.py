@@ -15,18 +15,18 @@ import torch
 from tqdm import tqdm
 
 from benchmarks.common import load, publish
-from sslcore.annotation.assessment import Assessor
+from sslcore.annotation.model import AnnotationModel
 from sslcore.config import ResolvedConfig, TrainConfig, resolve
 from sslcore.data.cache import digest
 from sslcore.data.splits import apply_budget
 from sslcore.experiments.simulation import SimulatedSession
 from sslcore.experiments.statistics import Scores
-from sslcore.methods import BASELINE, NAMES, find_method
+from sslcore.methods import BASELINE, METHODS
 from sslcore.models.config import ModelConfig
 from sslcore.models.tensor_store import TensorStore
-from sslcore.strategies import pick
+from sslcore.strategies.picking import pick
 from sslcore.training.inference import infer
-from sslcore.training.tensors import TrainTestData
+from sslcore.training.learner import TrainTestData
 from sslcore.training.trainer import build_method
 from sslcore.workspace.home import Workspace
 
@@ -66,7 +66,7 @@ class Trial(NamedTuple):
         """The same for cells that do the same work, such as `auto` and the method that it hands over to."""
         config = self.config()
         work = {name: value for name, value in vars(config).items() if name != "method"}
-        return digest(self.data, self.budget, self.skewed, config.learner.__name__, work)
+        return digest(self.data, self.budget, self.skewed, config.method_class.__name__, work)
 
 
 class Result(NamedTuple):
@@ -75,8 +75,8 @@ class Result(NamedTuple):
 
 
 @cache
-def inputs_of(data: str, architecture: ModelConfig) -> TensorStore:
-    return architecture.inputs(load(data), torch.device("cpu"), Workspace().cache)
+def inputs_of(data: str, model: ModelConfig) -> TensorStore:
+    return model.inputs(load(data), torch.device("cpu"), Workspace().cache)
 
 
 def skew(rows: np.ndarray, labels: np.ndarray, seed: int) -> np.ndarray:
@@ -89,10 +89,10 @@ def measure(trial: Trial) -> tuple[Trial, Result]:
     data, config = load(trial.data), trial.config()
     pool, test = (skew(rows, data.labels, trial.seed) if trial.skewed else rows for rows in (data.pool, data.test))
     labels = apply_budget(data.labels[pool], min(trial.budget, len(pool) // 2), trial.seed)
-    inputs = inputs_of(trial.data, config.architecture)
+    inputs = inputs_of(trial.data, config.model)
     torch.optim.SGD([torch.zeros(1)])  # the first optimiser imports for seconds
     started = time.perf_counter()
-    method = build_method(config, config.learner, config.params, inputs.subset(pool), labels, len(data.classes))
+    method = build_method(config, inputs.subset(pool), labels, len(data.classes))
     method.advance_to(1)
     network, seconds = method.predictor(), time.perf_counter() - started
     return trial, Result(
@@ -109,7 +109,7 @@ class Bench:
     def run(self, trials: Iterable[Trial]) -> None:
         wanted = list({trial.key(): trial for trial in trials if trial.key() not in self.results}.values())
         for trial in wanted:
-            inputs_of(trial.data, trial.config().architecture)  # features are computed once, on all cores
+            inputs_of(trial.data, trial.config().model)  # features are computed once, on all cores
         os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
         with multiprocessing.get_context("spawn").Pool(self.jobs) as workers:
             for trial, result in tqdm(workers.imap_unordered(measure, wanted), total=len(wanted), mininterval=10):
@@ -147,9 +147,9 @@ def headline(bench: Bench) -> None:
 
 def methods(bench: Bench) -> None:
     columns = {"digits": "scratch", "CIFAR-10 10k": "frozen", "EuroSAT": "frozen"}
-    names = [BASELINE, *(name for name in NAMES if name != BASELINE)]
+    names = [BASELINE, *(name for name in METHODS if name != BASELINE)]
     names = [name for name in names if name not in SPECIAL]
-    runnable = [(n, data) for n in names for data, mode in columns.items() if mode in find_method(n).modes]
+    runnable = [(n, data) for n in names for data, mode in columns.items() if mode in METHODS[n].modes]
     found = bench.fill({(name, data): seeds(3, data, name, 40) for name, data in runnable})
 
     def entry(name: str, data: str) -> str:
@@ -203,7 +203,7 @@ def picks(bench: Bench) -> None:
     for name in ("CIFAR-10 10k", "EuroSAT", "flowers"):
         data = load(name)
         truth = data.labels[data.pool]
-        context = Assessor(data, TrainConfig(), Workspace().cache).assess(data, np.full_like(truth, -1)).context
+        context = AnnotationModel(data, TrainConfig(), Workspace().cache).fit(data, np.full_like(truth, -1)).context
         covered = (
             [len({truth[each.row] for each in pick(context, strategy, 10, seed)}) for seed in range(5)]
             for strategy in ("auto", "random")
@@ -220,20 +220,20 @@ def savings(bench: Bench) -> None:
     for name, count in sets.items():
         data, found = load(name), {}
         classes, truth = len(data.classes), data.labels[data.pool]
-        tensors = TrainTestData.split(data, inputs_of(name, resolve(TrainConfig(), data).architecture))
+        tensors = TrainTestData.split(data, inputs_of(name, resolve(TrainConfig(), data).model))
         rounds = (1, 3, 5) if count == SCRATCH_SEEDS else (1, 2, 3, 4, 5)  # from scratch, each is a whole run
         for method in ("auto", BASELINE):
-            lanes = (
-                SimulatedSession(strategy, resolve(TrainConfig(method, seed=seed), data), [each * classes for each in per_class],
-                     data.classes, data.pool, data.copies[data.pool], truth, truth < 0)
+            sessions = (
+                SimulatedSession(strategy, resolve(TrainConfig(method, seed=seed), data),
+                     [each * classes for each in per_class], data.classes, data.pool, data.copies[data.pool], truth, truth < 0)
                 for strategy, per_class in (("auto", rounds), ("random", (10,)))
                 for seed in range(count)
             )  # fmt: skip
-            found[method] = Scores(result for session in lanes for result in session.run(tensors))
+            found[method] = Scores(result for session in sessions for result in session.run(tensors))
         places = [*(("auto", each * classes) for each in (1, 3, 5)), ("random", 10 * classes)]
-        trials = [" / ".join(f"{100 * scores.at(*place).mean:.1f}" for scores in found.values()) for place in places]
+        cells = [" / ".join(f"{100 * scores.at(*place).mean:.1f}" for scores in found.values()) for place in places]
         needed = found["auto"].labels_to_reach("auto", found["auto"].at(*places[-1]).mean)
-        rows.append((name, count, *trials, f"{needed:.0f} of {10 * classes}" if needed else f"over {5 * classes}"))
+        rows.append((name, count, *cells, f"{needed:.0f} of {10 * classes}" if needed else f"over {5 * classes}"))
         print(rows[-1], flush=True)
     publish("savings", rows)
 

@@ -4,7 +4,7 @@ import json
 
 from benchmarks.common import DOCS
 from sslcore.data.builtin import BUILT_IN
-from sslcore.methods import NAMES, PRETEXTS, find_method, find_pretext
+from sslcore.methods import METHODS, PRETEXTS
 from sslcore.methods.base.gradient import SemiSupervisedParams
 from sslcore.params import Param
 from sslcore.strategies import STRATEGIES
@@ -27,23 +27,23 @@ def table(params: dict[str, Param]) -> list[str]:
 def reference() -> str:
     shared = SemiSupervisedParams.declared()
     lines = ["", "## Parameters of all gradient methods", "", *table(shared)]
-    for name in NAMES:
-        method = find_method(name)
+    for name in METHODS:
+        method = METHODS[name]
         card, own = method.card, {k: v for k, v in method.Params.declared().items() if v != shared.get(k)}
         lines += [f"## `{name}`", "", f"{card.idea} ({card.paper}.)", "", f"- Assumes: {card.assumption}"]
         lines += [f"- Choose it when: {card.choose_when}", f"- Modes: {', '.join(method.modes)}", "", *table(own)]
     lines += ["## Pretraining tasks", ""]
     for name in PRETEXTS:
-        card = find_pretext(name).card
+        card = PRETEXTS[name].card
         lines.append(f"- `{name}`: {card.idea} Assumes: {card.assumption} ({card.paper}.)")
     return "\n".join([*lines, ""])
 
 
 def listing() -> str:
     described = {
-        "methods": {name: find_method(name).card.choose_when for name in NAMES},
-        "strategies": {name: each.description for name, each in STRATEGIES.items()},
-        "pretraining": {name: find_pretext(name).card.choose_when for name in PRETEXTS},
+        "methods": {name: METHODS[name].card.choose_when for name in METHODS},
+        "strategies": {name: STRATEGIES[name].description for name in STRATEGIES},
+        "pretraining": {name: PRETEXTS[name].card.choose_when for name in PRETEXTS},
         "datasets": {name: each.description for name, each in BUILT_IN.items()},
     }
     lists = {kind: [{"name": n, "description": d} for n, d in each.items()] for kind, each in described.items()}

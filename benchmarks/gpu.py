@@ -28,7 +28,7 @@ from sslcore.devices import choose_device, describe_device, has_bfloat16
 from sslcore.embeddings.small_networks import wide_resnet
 from sslcore.models.tensor_store import pixels
 from sslcore.training.inference import infer
-from sslcore.training.tensors import TrainTestData
+from sslcore.training.learner import TrainTestData
 from sslcore.training.trainer import Trainer
 
 MOST_SECONDS = 180
@@ -102,7 +102,7 @@ def fine_tuning(data: dataset.Dataset, device: torch.device, scratch: Path, smal
     params = {"batch_size": 8, "unlabelled_batch": 8} if small else {"batch_size": 16, "unlabelled_batch": 64}
     settings = TrainConfig("freematch", mode="finetune", weights=weights, device=str(device), params=params, **size)
     config = resolve(settings, data)
-    tensors = TrainTestData.prepare(data, config.architecture, config.device, scratch)
+    tensors = TrainTestData.prepare(data, config, scratch)
     trainer = Trainer(config, tensors.pool, apply_budget(data.labels[data.pool], 40, 0), len(data.classes))
     while not trainer.is_finished and trainer.seconds < MOST_SECONDS:
         trainer.train(5)

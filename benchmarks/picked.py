@@ -10,13 +10,13 @@ import numpy as np
 
 import sslcore
 from benchmarks.common import DATA, publish
-from sslcore.annotation.assessment import quick_settings
+from sslcore.annotation.model import quick_settings
 from sslcore.config import ResolvedConfig, TrainConfig, resolve
 from sslcore.data.dataset import UNLABELLED, Dataset
 from sslcore.data.splits import apply_budget
-from sslcore.strategies import pick
-from sslcore.training.inference import context_of, infer
-from sslcore.training.tensors import TrainTestData
+from sslcore.strategies.picking import pick
+from sslcore.training.inference import infer
+from sslcore.training.learner import FittedModel, Learner, TrainTestData
 from sslcore.training.trainer import Trainer
 from sslcore.workspace.home import Workspace
 
@@ -44,7 +44,7 @@ def prepared(name: str) -> tuple[ResolvedConfig, TrainTestData]:
     """The model that Annotate uses, which is `auto` on points and on features."""
     data = load(name)
     config = resolve(quick_settings(TrainConfig(device="cpu"), data), data)
-    return config, TrainTestData.prepare(data, config.architecture, config.device, Workspace().cache)
+    return config, TrainTestData.prepare(data, config, Workspace().cache)
 
 
 def trained(name: str, config: ResolvedConfig, labels: np.ndarray) -> Trainer:
@@ -56,12 +56,12 @@ def trained(name: str, config: ResolvedConfig, labels: np.ndarray) -> Trainer:
 def rounds(name: str, strategy: str, seed: int) -> Iterator[tuple[int, Trainer]]:
     """From one random label per class, each round's model picks the labels of the next."""
     data, (config, tensors) = load(name), prepared(name)
-    truth, classes, pool = data.labels[data.pool], len(data.classes), tensors.pool
+    truth, classes = data.labels[data.pool], len(data.classes)
+    learner = Learner(config, tensors, data.classes, data.copies[data.pool])
     labels = apply_budget(truth, classes, seed)
     trainer = trained(name, config, labels)
     for per_class in ROUNDS[1:]:
-        network = trainer.method.predictor()
-        context = context_of(config, network, pool, infer(network, pool), labels, data.classes, data.copies[data.pool])
+        context = FittedModel(learner, labels, trainer.method.predictor()).context
         count = per_class * classes - int((labels != UNLABELLED).sum())
         rows = [each.row for each in pick(context, strategy, count, seed)]
         labels[rows] = truth[rows]

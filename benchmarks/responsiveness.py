@@ -21,7 +21,7 @@ from playwright.sync_api import Page
 import sslcore
 from benchmarks.common import DATA, first_ten_thousand, load, publish
 from benchmarks.scale import embeddings
-from sslcore.annotation.assessment import Assessor
+from sslcore.annotation.model import AnnotationModel
 from sslcore.config import TrainConfig
 from sslcore.neighbors.umap_process import UMAP
 from sslcore.training.job import Job
@@ -217,7 +217,7 @@ def sweep(scratch: Path) -> Iterator[Row]:
 
 def main() -> None:
     cache = Workspace().cache
-    Assessor(load(CIFAR), TrainConfig(), cache)  # waiting for features is not what is timed here
+    AnnotationModel(load(CIFAR), TrainConfig(), cache)  # waiting for features is not what is timed here
     UMAP.is_ready(wait=True)
     with tempfile.TemporaryDirectory() as folder, open_page(1366, 768) as page:
         scratch = Path(folder)

@@ -21,9 +21,9 @@ from sslcore.methods import PRETEXTS
 from sslcore.methods.supervised import Probe
 from sslcore.models.heads import logistic_regression
 from sslcore.training.inference import infer
+from sslcore.training.learner import TrainTestData
 from sslcore.training.pretraining import Pretraining
 from sslcore.training.setup import reveal_budget
-from sslcore.training.tensors import TrainTestData
 from sslcore.training.trainer import Trainer
 
 SEEDS = range(3)
@@ -37,7 +37,7 @@ def over_seeds(measure: Callable[..., Any], *arguments: Any) -> np.ndarray:
 def probe_before_and_after(name: str, task: str, folder: Path, seed: int) -> tuple[float, float, float]:
     data = load(name)
     phase = Pretraining(resolve(TrainConfig("supervised", pretrain=task, seed=seed), data), data, folder)
-    trainer, tensors = phase.trainer(), TrainTestData.prepare(data, phase.config.architecture, "cpu", folder)
+    trainer, tensors = phase.trainer(), TrainTestData.prepare(data, phase.config, folder)
     labelled = np.flatnonzero(apply_budget(data.labels[data.pool], 100, seed) >= 0)
 
     def probe() -> float:
@@ -71,7 +71,7 @@ def bag_figures(folder: Path, seed: int) -> list[list[float]]:
         TrainConfig("mil", seed=seed),
     )
     config, pool = resolve(settings, data), reveal_budget(data, settings, Realism())
-    tensors, is_nine = TrainTestData.prepare(data, config.architecture, "cpu", folder), digits[data.test] == made.WANTED
+    tensors, is_nine = TrainTestData.prepare(data, config, folder), digits[data.test] == made.WANTED
     trainer = Trainer(config, tensors.pool, pool.labels, 2, bags=pool.bags)
     trainer.finish()
     rows, is_nine, figures = np.arange(len(data.test)).reshape(-1, made.BAG), is_nine.reshape(-1, made.BAG), []

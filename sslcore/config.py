@@ -1,4 +1,4 @@
-"""What the user asks for, and the full recipe that follows from it and the data."""
+"""What the user asks for, and the full configuration that follows from it and the data."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -8,19 +8,23 @@ from typing import Any, Self
 from sslcore.data.access import readable
 from sslcore.data.dataset import Dataset
 from sslcore.devices import choose_device
+from sslcore.embeddings.embedder import Embedder, NewNetwork, RawInputs
+from sslcore.embeddings.pretext_encoder import PretextEncoder
 from sslcore.embeddings.small_networks import ENCODERS, TAKE_ANY_SIZE
-from sslcore.embeddings.timm_backbone import DEFAULT_BACKBONE, Backbone
+from sslcore.embeddings.timm_backbone import DEFAULT_BACKBONE, DEFAULT_RESOLUTION, TimmBackbone
 from sslcore.errors import UserError
-from sslcore.methods import PRETEXTS, find_method, find_pretext
+from sslcore.files import known_fields
+from sslcore.methods import BASELINE, METHODS, PRETEXTS
 from sslcore.methods.base.method import Method
 from sslcore.models.config import ModelConfig
 from sslcore.neighbors.clusters import FEW_DIMENSIONS
-from sslcore.params import MODES
+from sslcore.params import FINETUNE, FROZEN, MODES, SCRATCH
 
 DEFAULT_METHOD = "auto"
 DEFAULT_WITH_SOURCE = "dann"  # pseudo-labels across a gap between domains reinforce their own errors
 PRETRAIN_STEPS = 500
 SCRATCH_SIDE = 32  # larger images are shrunk to this when training from scratch
+CPU_FINETUNE_SIDE = 112
 
 
 @dataclass(frozen=True)
@@ -42,15 +46,26 @@ class TrainConfig:
     params: Mapping[str, object] = field(default_factory=dict)
     pretrain: str | None = None  # a label-free task that trains the encoder first, in place of a backbone
     pretrain_steps: int | None = None
-    source: str | None = None  # a second, labelled domain
+    source_domain: str | None = None  # a second, labelled data set
+
+    @classmethod
+    def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
+        """From those of the API's keywords that are about training."""
+        given = {name: value for name, value in keywords.items() if value is not None}
+        return cls(**known_fields(cls, given, source_domain=given.get("source")))
+
+    def keywords(self) -> dict[str, Any]:
+        """The opposite, without what is at its default."""
+        usual, own = asdict(TrainConfig()), asdict(self)
+        return {name.removesuffix("_domain"): value for name, value in own.items() if value != usual[name]}
 
 
 @dataclass(frozen=True)
 class ResolvedConfig:
     method: str
     params: dict[str, Any]
-    mode: str
-    architecture: ModelConfig
+    mode: str  # chooses the defaults of the parameters, and the variant of the method
+    model: ModelConfig
     steps: int
     flip: bool
     strength: float
@@ -58,49 +73,61 @@ class ResolvedConfig:
     device: str
     pretrain_steps: int = 0
 
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"model": self.model.to_json()}
+
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Self:
-        return replace(cls(**fields), architecture=ModelConfig.from_json(fields["architecture"]))
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(**known_fields(cls, stored, model=ModelConfig.from_json(stored["model"])))
 
     @property
-    def learner(self) -> type[Method]:
-        found = find_pretext(self.method) if self.method in PRETEXTS else find_method(self.method)
-        return found.variant(self.mode, len(self.architecture.shape) == 1)
+    def method_class(self) -> type[Method]:
+        registry = PRETEXTS if self.method in PRETEXTS else METHODS
+        return registry[self.method].variant(self.mode, not self.model.takes_images)
 
     @property
     def pretrain(self) -> str | None:
-        return self.architecture.backbone.pretext if self.architecture.backbone else None
-
-    def with_weights(self, file: Path) -> Self:
-        assert self.architecture.backbone
-        backbone = replace(self.architecture.backbone, weights=str(file))
-        return replace(self, architecture=replace(self.architecture, backbone=backbone))
+        return self.model.embedder.task if isinstance(self.model.embedder, PretextEncoder) else None
 
     @property
-    def takes_vectors(self) -> bool:
-        return self.mode == "frozen" or len(self.architecture.shape) == 1
+    def pretrained_name(self) -> str | None:
+        return self.model.embedder.pretrained_name
+
+    @property
+    def trains_on_vectors(self) -> bool:
+        return bool(self.model.frozen_backbone) or not self.model.takes_images
+
+    def baseline(self) -> Self:
+        """The same model on the labels alone. On fixed embeddings, that is a logistic probe."""
+        return replace(self, method=BASELINE, params={}, mode=self.mode if self.model.trains_embedder else FROZEN)
+
+    def with_weights(self, file: Path) -> Self:
+        return replace(self, model=replace(self.model, embedder=replace(self.model.embedder, weights=str(file))))
 
     def settings(self) -> TrainConfig:
-        """Settings that give this recipe again, on the best device here and with every label."""
-        built = self.architecture
-        backbone = built.backbone if built.backbone and built.pretrained_name else Backbone()
-        network = built.backbone.name if built.backbone and self.pretrain else built.network
+        """What resolves to this again, on the best device here and with every label."""
+        embedder = self.model.embedder
         return TrainConfig(
             **{name: getattr(self, name) for name in ("method", "seed", "mode", "steps", "flip", "strength", "params")},
-            network=network if network in ENCODERS else None,
+            network=embedder.name if embedder.name in ENCODERS else None,
             pretrain=self.pretrain,
             pretrain_steps=self.pretrain_steps or None,
-            backbone=backbone.name,
-            weights=backbone.weights,
-            resolution=built.shape[-1] if len(built.shape) == 3 else None,
+            backbone=self.pretrained_name or DEFAULT_BACKBONE,
+            weights=embedder.weights if self.pretrained_name else None,
+            resolution=embedder.shape[-1] if self.model.takes_images else None,
         )
 
 
 def default_mode(data: Dataset) -> str:
     """Pretrained features suit photos. They add little to tiny grey images, and nothing to points."""
     if data.is_vectors:
-        return "scratch" if data.shape[0] <= FEW_DIMENSIONS else "frozen"
-    return "scratch" if data.shape[2] == 1 and max(data.shape[:2]) <= SCRATCH_SIDE else "frozen"
+        return SCRATCH if data.shape[0] <= FEW_DIMENSIONS else FROZEN
+    return SCRATCH if data.shape[2] == 1 and max(data.shape[:2]) <= SCRATCH_SIDE else FROZEN
+
+
+def trains_on_pixels(data: Dataset) -> bool:
+    """Whether, by default, a network learns from these images from scratch."""
+    return default_mode(data) == SCRATCH and not data.is_vectors
 
 
 def resolve(settings: TrainConfig, data: Dataset) -> ResolvedConfig:
@@ -108,16 +135,16 @@ def resolve(settings: TrainConfig, data: Dataset) -> ResolvedConfig:
     mode = settings.mode or default_mode(data)
     if mode not in MODES:
         raise UserError(f"There is no mode {mode!r}. Choose from: {', '.join(MODES)}.")
-    if settings.source and settings.method == DEFAULT_METHOD and mode != "frozen":
+    if settings.source_domain and settings.method == DEFAULT_METHOD and mode != FROZEN:
         settings = replace(settings, method=DEFAULT_WITH_SOURCE)
-    learner = find_method(settings.method).variant(mode, data.is_vectors)
-    if settings.pretrain and mode == "scratch" and not learner.gradient_trained:  # it would see only raw pixels
-        return resolve(replace(settings, mode="frozen"), data)
-    if mode not in learner.modes:
+    method = METHODS[settings.method].variant(mode, data.is_vectors)
+    if settings.pretrain and mode == SCRATCH and not method.gradient_trained:  # it would see only raw pixels
+        return resolve(replace(settings, mode=FROZEN), data)
+    if mode not in method.modes:
         raise UserError(
-            f"{settings.method} cannot run in {mode} mode: {learner.needs}. Use {' or '.join(learner.modes)}."
+            f"{settings.method} cannot run in {mode} mode: {method.needs}. Use {' or '.join(method.modes)}."
         )
-    if mode == "finetune" and data.is_vectors:
+    if mode == FINETUNE and data.is_vectors:
         raise UserError("Fine-tuning needs images, and this data holds vectors. Use frozen or scratch mode.")
     if settings.seed < 0 or any(each is not None and each < 1 for each in (settings.steps, settings.pretrain_steps)):
         raise UserError("The seed must be 0 or more, and the steps 1 or more.")
@@ -125,15 +152,20 @@ def resolve(settings: TrainConfig, data: Dataset) -> ResolvedConfig:
         raise UserError("The augmentation strength must be from 0 to 1.")
     device = choose_device(settings.device)
     on_gpu = device.type != "cpu"
-    steps = {"scratch": 500 if data.is_vectors else 1200, "frozen": 300, "finetune": 1000 if on_gpu else 100}
+    steps = {SCRATCH: 500 if data.is_vectors else 1200, FROZEN: 300, FINETUNE: 1000 if on_gpu else 100}
     return ResolvedConfig(
         method=settings.method,
-        params=asdict(learner.Params.resolve(mode, settings.params)),
+        params=asdict(method.Params.resolve(mode, settings.params)),
         mode=mode,
-        architecture=replace(_architecture(settings, data, mode, learner, on_gpu), scale=data.scale),
+        model=ModelConfig(
+            _embedder(settings, data, mode, method, on_gpu),
+            head="kernel" if mode == SCRATCH and not method.gradient_trained else "linear",
+            trains_embedder=mode != FROZEN and method.gradient_trained,
+            scale=data.scale,
+        ),
         steps=settings.steps or steps[mode],
         # A flip turns a b into a d, so from scratch it waits for the user to allow it.
-        flip=mode == "finetune" if settings.flip is None else settings.flip,
+        flip=mode == FINETUNE if settings.flip is None else settings.flip,
         strength=settings.strength,
         seed=settings.seed,
         device=str(device),
@@ -141,23 +173,23 @@ def resolve(settings: TrainConfig, data: Dataset) -> ResolvedConfig:
     )
 
 
-def _architecture(settings: TrainConfig, data: Dataset, mode: str, learner: type[Method], on_gpu: bool) -> ModelConfig:
+def _embedder(settings: TrainConfig, data: Dataset, mode: str, method: type[Method], on_gpu: bool) -> Embedder:
     if settings.resolution is not None and not 8 <= settings.resolution <= 1024:
         raise UserError("The resolution must be from 8 to 1,024 pixels.")
     if settings.pretrain:
-        return _pretrained_architecture(settings, data, mode, learner)
-    if settings.network and (mode != "scratch" or settings.network not in ENCODERS):
+        return _pretext_encoder(settings, data, mode, method)
+    if settings.network and (mode != SCRATCH or settings.network not in ENCODERS):
         raise UserError(f"A network is chosen only in scratch mode, from: {', '.join(ENCODERS)}.")
-    if mode == "scratch":
+    if mode == SCRATCH:
         network = settings.network or ("mlp" if data.is_vectors else "cnn")
         if data.is_vectors and not network.startswith("mlp"):
             raise UserError(f"{network} needs images, and this data holds vectors. Use mlp.")
-        if network not in learner.networks:
-            raise UserError(f"{settings.method} cannot use {network}: {learner.needs}. Use {learner.networks[0]}.")
+        if network not in method.networks:
+            raise UserError(f"{settings.method} cannot use {network}: {method.needs}. Use {method.networks[0]}.")
         shape = data.shape if data.is_vectors else _small_shape(settings, data)
-        return ModelConfig(network if learner.gradient_trained else "kernel", shape)
+        return NewNetwork(shape, network) if method.gradient_trained else RawInputs(shape)
     if data.is_vectors:
-        return ModelConfig("linear", data.shape)
+        return RawInputs(data.shape)
 
     weights = readable(settings.weights) if settings.weights else None
     if weights and not weights.is_file():
@@ -166,25 +198,22 @@ def _architecture(settings: TrainConfig, data: Dataset, mode: str, learner: type
         raise UserError("Weights must be a .safetensors file. Other kinds hold pickles, which can run code.")
     if settings.backbone.lower().startswith(("local", "file")) and ":" in settings.backbone:
         raise UserError("Name a timm model as the backbone, and give local weights as a file.")
-    side = settings.resolution or (224 if mode == "frozen" or on_gpu else 112)
-    backbone = Backbone(settings.backbone, side, str(weights) if weights else None)
-    return ModelConfig("linear" if mode == "frozen" else "backbone", (3, side, side), backbone)
+    side = settings.resolution or (DEFAULT_RESOLUTION if mode == FROZEN or on_gpu else CPU_FINETUNE_SIDE)
+    return TimmBackbone((3, side, side), settings.backbone, str(weights) if weights else None)
 
 
-def _pretrained_architecture(settings: TrainConfig, data: Dataset, mode: str, learner: type[Method]) -> ModelConfig:
-    find_pretext(str(settings.pretrain))
+def _pretext_encoder(settings: TrainConfig, data: Dataset, mode: str, method: type[Method]) -> Embedder:
+    PRETEXTS.require(str(settings.pretrain))
     network = settings.network or TAKE_ANY_SIZE[0]
     if data.is_vectors:
         raise UserError("Pretraining needs images, and this data holds vectors.")
-    if mode == "finetune":
+    if mode == FINETUNE:
         raise UserError("Pretraining takes the place of a backbone. Use frozen mode, or scratch to train it further.")
     if network not in TAKE_ANY_SIZE:
         raise UserError(f"Pretraining needs a network that also takes patches: {' or '.join(TAKE_ANY_SIZE)}.")
-    if learner.networks != Method.networks:
-        raise UserError(f"{settings.method} cannot use a pretrained encoder: {learner.needs}.")
-    shape = _small_shape(settings, data)
-    backbone = Backbone(network, shape[1], pretext=settings.pretrain, channels=shape[0])
-    return ModelConfig("linear" if mode == "frozen" else "backbone", shape, backbone)
+    if method.networks != Method.networks:
+        raise UserError(f"{settings.method} cannot use a pretrained encoder: {method.needs}.")
+    return PretextEncoder(_small_shape(settings, data), network, task=str(settings.pretrain))
 
 
 def _small_shape(settings: TrainConfig, data: Dataset) -> tuple[int, int, int]:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from sslcore.errors import UserError
 
-MODES = ("scratch", "frozen", "finetune")
+SCRATCH, FROZEN, FINETUNE = MODES = ("scratch", "frozen", "finetune")  # `config.resolve` makes a model of each
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Param:
     defaults: dict[str, Any]  # by mode
 
     def parse(self, name: str, given: object) -> Any:
-        kind = type(self.defaults["scratch"])
+        kind = type(self.defaults[SCRATCH])
         if self.choices:
             if given not in self.choices:
                 raise UserError(f"{name} must be one of {', '.join(self.choices)}, not {given!r}.")

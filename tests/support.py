@@ -70,7 +70,7 @@ def stored_labels(source):
 def make_trainer(arrays, method, budget=9, device="cpu", labels=None, **settings):
     data = from_arrays(arrays)
     config = resolve(TrainConfig(method, **settings), data)
-    inputs = config.architecture.inputs(data, torch.device(device), None)
+    inputs = config.model.inputs(data, torch.device(device), None)
     labels = apply_budget(data.labels[data.pool], budget, 0) if labels is None else labels
     trainer = Trainer(config, inputs.subset(data.pool), labels, len(data.classes))
     return trainer, inputs.subset(data.test), data.labels[data.test]

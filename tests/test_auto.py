@@ -7,20 +7,20 @@ import pytest
 from sklearn.datasets import load_digits
 
 import sslcore
-from sslcore.annotation.assessment import Assessor
+from sslcore.annotation.model import AnnotationModel
 from sslcore.config import TrainConfig
 from sslcore.data.arrays import from_arrays
 from sslcore.data.builtin import BUILT_IN
 from sslcore.data.splits import apply_budget
 from sslcore.methods import label_propagation
-from sslcore.strategies import pick
+from sslcore.strategies.picking import pick
 from sslcore.training.job import Job
 from tests.support import make_trainer
 
 
 def assessed(arrays, labels):
     data = from_arrays(arrays)
-    return Assessor(data, TrainConfig(device="cpu"), None).assess(data, labels)
+    return AnnotationModel(data, TrainConfig(device="cpu"), None).fit(data, labels)
 
 
 def first_labels(truth, counts):
@@ -35,9 +35,9 @@ def test_correct_picked_labels_keep_round_clusters_apart(strategy):
     arrays = BUILT_IN["blobs"].load(None)
     labels = apply_budget(arrays["y_train"], 4, 0)
     for count in (4, 12, 20, 0):
-        assessment = assessed(arrays, labels)
-        assert assessment.score.accuracy > 0.95
-        rows = [each.row for each in pick(assessment.context, strategy, count)]
+        fitted = assessed(arrays, labels)
+        assert fitted.score.accuracy > 0.95
+        rows = [each.row for each in pick(fitted.context, strategy, count)]
         labels[rows] = arrays["y_train"][rows]
 
 

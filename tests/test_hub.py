@@ -11,7 +11,7 @@ import torch
 from huggingface_hub import constants
 from safetensors.torch import load_file
 
-from sslcore.embeddings.timm_backbone import Backbone
+from sslcore.embeddings.timm_backbone import TimmBackbone
 from sslcore.errors import UserError
 
 COMMIT = "a" * 40
@@ -64,7 +64,7 @@ def has_the_weights(backbone, file):
 
 
 def test_a_backbone_is_downloaded_once_and_then_needs_no_hub(hub, tiny_backbone):
-    backbone = Backbone("test_vit", 160)
+    backbone = TimmBackbone((3, 160, 160), "test_vit")
     assert has_the_weights(backbone, tiny_backbone["weights"]) and hub.asked
     hub.asked.clear()
     assert has_the_weights(backbone, tiny_backbone["weights"]) and not hub.asked
@@ -79,7 +79,9 @@ def test_a_cached_backbone_named_by_its_repository_needs_no_hub(hub, tiny_backbo
     config = {"input_size": [3, 160, 160], "fixed_input_size": True, "num_classes": 1000, "classifier": "head"}
     (snapshot / "config.json").write_text(json.dumps({"architecture": "test_vit", "pretrained_cfg": config}))
     hub.status = 404
-    assert has_the_weights(Backbone("hf-hub:someone/net", 160), tiny_backbone["weights"]) and not hub.asked
+    assert (
+        has_the_weights(TimmBackbone((3, 160, 160), "hf-hub:someone/net"), tiny_backbone["weights"]) and not hub.asked
+    )
 
 
 @pytest.mark.parametrize("trouble", ["closed", "silent", "failing"])
@@ -92,5 +94,5 @@ def test_an_unreachable_hub_is_reported_without_retries(hub, monkeypatch, troubl
         monkeypatch.setenv("HF_HUB_ETAG_TIMEOUT", "0.3")
         monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 0.3)
     with pytest.raises(UserError, match=r"Could not download the backbone test_vit.*The model hub"):
-        Backbone("test_vit", 160).load()
+        TimmBackbone((3, 160, 160), "test_vit").load()
     assert len(hub.asked) <= 1

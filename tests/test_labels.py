@@ -1,3 +1,4 @@
+import csv
 import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +8,6 @@ import pytest
 from PIL import Image
 
 import sslcore
-from sslcore.api.labelling import label_records
 from sslcore.data.dataset import Role
 from sslcore.errors import UserError
 from sslcore.workspace.annotations import DUPLICATE, SPOT_CHECK
@@ -175,8 +175,11 @@ def test_a_runs_guesses_follow_classes_that_were_renamed_since(vectors, tmp_path
     run = sslcore.train(project)
     for old, new in (("0", "spare"), ("1", "0"), ("spare", "1"), ("2", "two")):
         project.rename_class(old, new)
-    records = [each for each in label_records(project, run=run) if each.author == "model"]
-    assert [each.label for each in records] == [("1", "0", "two")[label] for label in truth[9:]]
+    sslcore.export_labels(project, out := vectors.with_name("labels.csv"), run=run)
+    rows = csv.DictReader(out.read_text(encoding="utf-8-sig").splitlines())
+    assert [row["label"] for row in rows if row["source"] == "model"] == [
+        ("1", "0", "two")[label] for label in truth[9:]
+    ]
     assert {each.label for each in sslcore.pick(project, 30, "random", run=run).records} == {"0", "1", "two"}
 
 

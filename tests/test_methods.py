@@ -13,7 +13,7 @@ from sslcore.data import realism
 from sslcore.data.arrays import from_arrays
 from sslcore.data.builtin import BUILT_IN
 from sslcore.data.splits import apply_budget
-from sslcore.methods import NAMES, find_method
+from sslcore.methods import METHODS
 from sslcore.methods.base.method import Checkpoint
 from sslcore.models.tensor_store import TensorStore
 from sslcore.training.inference import infer
@@ -21,9 +21,9 @@ from sslcore.training.trainer import build_method
 from tests.support import blobs, make_trainer, same_tensors, tinted_arrays
 
 IMAGES, VECTORS, NOISY_VECTORS = tinted_arrays(), blobs(), blobs(150, dimensions=64, spread=0.7)
-GRADIENT_TRAINED = [name for name in NAMES if find_method(name).variant("scratch", False).gradient_trained]
+GRADIENT_TRAINED = [name for name in METHODS if METHODS[name].variant("scratch", False).gradient_trained]
 NO_UNLABELLED_TERM = ("supervised", "adabn", "fine-tuning", "mil")
-every_method = pytest.mark.parametrize("name", NAMES)
+every_method = pytest.mark.parametrize("name", METHODS)
 
 
 def trained(name, arrays=IMAGES, steps=12, **options):
@@ -49,7 +49,7 @@ def accuracy_of(name, arrays, **options):
     ids=["images", "features"],
 )
 def test_it_learns_a_toy_set(name, arrays, mode):
-    mode = mode if mode in find_method(name).modes else "scratch"
+    mode = mode if mode in METHODS[name].modes else "scratch"
     assert accuracy_of(name, arrays, mode=mode, steps=60) > 0.95
 
 
@@ -76,10 +76,10 @@ def test_hidden_and_test_labels_change_no_weight(name, tmp_path, monkeypatch):
     assert same_tensors(*(load_file(run.model_file) for run in runs))
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name not in (*NO_UNLABELLED_TERM, "dann")])
+@pytest.mark.parametrize("name", [name for name in METHODS if name not in (*NO_UNLABELLED_TERM, "dann")])
 def test_it_gains_from_unlabelled_data(name):
     """Two labels per class hardly tell the clusters' centres from the noise. The pool does. DANN needs a source."""
-    mode = "frozen" if "frozen" in find_method(name).modes else "scratch"
+    mode = "frozen" if "frozen" in METHODS[name].modes else "scratch"
     # The kernel head is itself fitted to the pool's clusters, so it takes a curve to tell it from its baseline.
     arrays = BUILT_IN["spirals"].load(None) if name == "blended-propagation" else NOISY_VECTORS
     trainer, test, truth = make_trainer(arrays, name, budget=6, mode=mode, steps=300 if mode == "frozen" else 150)
@@ -112,13 +112,13 @@ def test_it_survives_a_class_with_no_labels_and_a_pool_with_none_hidden(name):
         assert all(torch.is_tensor(each) or isinstance(each, dict) for each in method.watch().values())
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if not find_method(name).gradient_trained])
+@pytest.mark.parametrize("name", [name for name in METHODS if not METHODS[name].gradient_trained])
 def test_a_cluster_that_no_label_reaches_does_not_upset_the_others(name):
-    mode = "frozen" if "frozen" in find_method(name).modes else "scratch"
+    mode = "frozen" if "frozen" in METHODS[name].modes else "scratch"
     assert accuracy_of(name, VECTORS, budget=2, mode=mode) == pytest.approx(2 / 3, abs=0.02)
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if "threshold" in find_method(name).Params.declared()])
+@pytest.mark.parametrize("name", [name for name in METHODS if "threshold" in METHODS[name].Params.declared()])
 def test_an_empty_mask_gives_no_loss(name):
     method = trained(name, params={"threshold": 1.01})
     if name == "flexmatch":  # its thresholds are lowered to zero until something passes the fixed one
@@ -129,7 +129,7 @@ def test_an_empty_mask_gives_no_loss(name):
 
 @pytest.mark.parametrize("name", [name for name in GRADIENT_TRAINED if name not in NO_UNLABELLED_TERM])
 def test_the_unlabelled_term_alone_has_a_gradient(name):
-    opened = {"threshold": 0} if "threshold" in find_method(name).variant("scratch", False).Params.declared() else {}
+    opened = {"threshold": 0} if "threshold" in METHODS[name].variant("scratch", False).Params.declared() else {}
     method = make_trainer(IMAGES, name, mode="scratch", steps=12, params=opened)[0].method
     method.advance_to(0.7)
     first_layer = next(method.network.encoder.parameters())
@@ -140,18 +140,18 @@ def test_the_unlabelled_term_alone_has_a_gradient(name):
 def test_a_step_never_reads_from_the_device(name):
     """The meta device holds no values, so a host sync or a stray CPU tensor fails on it."""
     config = resolve(TrainConfig(name, mode="scratch"), from_arrays(IMAGES))
-    if not config.learner.gradient_trained:
-        assert not hasattr(config.learner, "loss")
+    if not config.method_class.gradient_trained:
+        assert not hasattr(config.method_class, "loss")
         return
     pool = TensorStore.hold(IMAGES["x_train"], torch.device("meta"))
-    method = build_method(config, config.learner, {}, pool, apply_budget(IMAGES["y_train"], 9, 0), 3)
+    method = build_method(config, pool, apply_budget(IMAGES["y_train"], 9, 0), 3)
     method.step()
     assert method.done == 1 and all(loss.is_meta for loss in method.losses.values())
 
 
 @every_method
 def test_its_card_is_complete_and_its_defaults_are_valid(name):
-    method = find_method(name)
+    method = METHODS[name]
     assert all(method.card) and method.card.idea.count(". ") == 1
     for mode in method.modes:
         declared = method.variant(mode, False).Params.declared()

@@ -61,7 +61,7 @@ def test_a_step_never_reads_from_the_device(tmp_path, name):
     data = from_arrays(IMAGES)
     config = Pretraining(resolve(TrainConfig(pretrain=name), data), data, tmp_path).config
     pool = TensorStore.hold(IMAGES["x_train"], torch.device("meta"))
-    method = build_method(config, config.learner, {}, pool, np.full(len(pool), -1), 3)
+    method = build_method(config, pool, np.full(len(pool), -1), 3)
     method.step()
     assert method.losses["pretext"].is_meta and all(method.card)
 

@@ -14,13 +14,15 @@ from safetensors.torch import load_file
 import sslcore
 from sslcore import devices
 from sslcore.annotation.session import AnnotationSession
+from sslcore.api import background
 from sslcore.config import TrainConfig
 from sslcore.data.images import decode, fit
+from sslcore.diagnostics.metrics import Score
 from sslcore.embeddings import store
 from sslcore.embeddings.store import embed
 from sslcore.errors import UserError
 from sslcore.models import tensor_store
-from sslcore.scheduler import Scheduler
+from sslcore.scheduler import Scheduler, Task
 from sslcore.training.job import Job
 from sslcore.training.saved.onnx_process import write_onnx
 from sslcore.workspace import run as run_module
@@ -96,7 +98,7 @@ def test_pause_reveal_resume_stop_and_the_queue(vectors, scheduler):
     first.pause(False)
     until(lambda: first.tracker.activity.done > step)
     scheduler.stop(first)
-    until(lambda: not scheduler.jobs)
+    until(lambda: not scheduler.tasks(Task))
     saved = [sslcore.open_run(job.run.id) for job in (first, dropped, last)]
     assert [(run.status, run.has_model, run.budget) for run in saved] == [
         ("stopped", True, 10),
@@ -111,7 +113,7 @@ def test_a_failure_is_told_in_plain_words_and_the_next_run_works(photos, schedul
     working = Job.new(project, TrainConfig("poisson", 6, mode="scratch"))
     scheduler.submit(failing)
     scheduler.submit(working)
-    until(lambda: not scheduler.jobs)
+    until(lambda: not scheduler.tasks(Task))
     assert sslcore.open_run(failing.run.id).error == "timm has no model named 'no_such_net'."
     assert sslcore.open_run(working.run.id).accuracy == 1
 
@@ -151,8 +153,8 @@ def test_saved_frames_are_bounded(vectors, monkeypatch):
 def test_a_run_without_live_view_gets_its_map_later(vectors, scheduler, data, kind):
     project = sslcore.open_data(data or vectors)
     run = sslcore.train(project, method="poisson", budget=6)
-    scheduler.complete_map(run, project.raw)
-    until(lambda: not scheduler.mapping)
+    background.draw_missing_maps(scheduler, run, project.raw)
+    until(lambda: not scheduler.tasks(Task))
     assert [Frame.load(run.frame_file(each.step)).layout.kind for each in run.history] == [kind] * len(run.history)
     assert run.accuracy > 0.97 and len(run.history) >= 5
 
@@ -256,27 +258,27 @@ def test_the_annotation_model_follows_the_labels(tmp_path):
     arrays = blobs()
     np.savez(tmp_path / "unlabelled.npz", embeddings=arrays["x_train"])
     project, truth = sslcore.open_data(tmp_path / "unlabelled.npz"), arrays["y_train"].astype(str)
-    session = AnnotationSession(project)
+    session = AnnotationSession(project, Scheduler())
     first = [each.row for each in session.current_state().picks]
     project.mark({row: truth[row] for row in first[:6]})
     assert [each.row for each in session.current_state().picks][:5] == first[6:11]
-    assert session.state.assessment.score.accuracy is None
+    assert session.state.fitted.score.accuracy is None
 
     checked = project.annotations().spot_check_queue()[:20].tolist()
     project.mark({row: truth[row] for row in checked}, origin=SPOT_CHECK)
     until(lambda: session.refresh() or session.is_settled)
-    assert session.state.curve[-1][:4] == (6, 1, 1, 20) and len(session.state.outcome.labels) == 160
+    assert session.state.curve[-1] == Score(6, 20, 1, [1] * 3, 1, [1] * 3) and len(session.state.outcome.labels) == 160
 
 
 def test_the_annotation_model_starts_on_the_images_embedded_so_far(loose, tiny_backbone, monkeypatch):
     monkeypatch.setattr(store, "BATCH", 0.2)
     monkeypatch.setattr("sslcore.annotation.session.FIRST_EMBEDDED", 20)
-    session, states = AnnotationSession(sslcore.open_data(loose)), []
+    session, states = AnnotationSession(sslcore.open_data(loose), Scheduler()), []
     session.settings, stages = TrainConfig(**tiny_backbone), session._stages
     session._stages = lambda: (states.append(state) or state for state in stages())
     assert len(session.current_state().annotations.data.pool) == 90
     assert 0 < states[0].waiting == 90 - len(states[0].annotations.data.pool) and states[0].picks
-    assert states[0].assessment.pool.sample(90).abs().sum(1).all() and states[1].frame
+    assert states[0].fitted.learner.tensors.pool.sample(90).abs().sum(1).all() and states[1].frame
 
 
 def test_the_gpu_checks_import_on_a_bare_pytorch_machine():

@@ -8,16 +8,18 @@ import numpy as np
 import pytest
 
 import sslcore
-from sslcore.annotation.assessment import Assessor
+from sslcore.annotation.session import AnnotationSession
+from sslcore.api import background
+from sslcore.api.training import export_trained
 from sslcore.app.present import story_work as story
 from sslcore.config import TrainConfig
 from sslcore.data.realism import Realism
 from sslcore.errors import UserError
 from sslcore.experiments.planning import plan_study, resume_study, study_is_outdated
-from sslcore.scheduler import Scheduler
+from sslcore.experiments.study import Study
+from sslcore.scheduler import Priority, Scheduler, Task
 from sslcore.training.job import Job
 from sslcore.training.provenance import _gather
-from sslcore.training.saved.export import export_trained
 from sslcore.training.setup import classes_today, run_is_outdated
 from tests.support import blobs
 from tests.test_runs import until
@@ -50,9 +52,9 @@ def twice_at_once(action):
 
 
 def test_waiting_work_says_what_is_ahead_and_stops_at_once(project, held_up):
-    (paused,) = held_up.jobs
-    held_up.conduct(study := plan_study("compare", project, [6], 1, methods=["poisson"]))
-    first, last = (held_up.start(project, replace(QUICK, seed=seed)) for seed in (1, 2))
+    (paused,) = (job.key for job in held_up.tasks(Job))
+    background.conduct(held_up, study := plan_study("compare", project, [6], 1, methods=["poisson"]))
+    first, last = (background.train(held_up, project, replace(QUICK, seed=seed)) for seed in (1, 2))
     assert [held_up.waiting_for(name) for name in (paused, study.record.id, last.run.id)] == [
         None,
         "a paused run on vectors.npz",
@@ -60,32 +62,32 @@ def test_waiting_work_says_what_is_ahead_and_stops_at_once(project, held_up):
     ]
     held_up.stop(study)
     held_up.stop(first)
-    assert not held_up.studies and held_up.waiting_for(last.run.id) == "a paused run on vectors.npz"
+    assert not held_up.tasks(Study) and held_up.waiting_for(last.run.id) == "a paused run on vectors.npz"
 
 
 def test_work_that_nobody_asked_for_gives_way_and_goes_on_afterwards(project):
     scheduler, study = Scheduler(), plan_study("simulate", project, [3, 6], 12, strategies=["margin"])
-    scheduler.conduct(study, yields=True)
+    background.conduct(scheduler, study, priority=Priority.IDLE)
     until(lambda: study.record.is_done(study.record.trials[0]))
     (job := Job.new(project, QUICK)).pause()
     scheduler.submit(job)
     until(lambda: job.run.status == "paused")
     assert scheduler.waiting_for(study.record.id) == "a paused run on vectors.npz"
     job.pause(False)
-    until(lambda: not scheduler.studies)
+    until(lambda: not scheduler.tasks(Task))
     assert all(map(study.record.is_done, study.record.trials))
     scheduler.close()
 
 
 def test_a_double_click_makes_one_job(project, held_up):
-    job = twice_at_once(lambda: held_up.start(project, QUICK))
+    job = twice_at_once(lambda: background.train(held_up, project, QUICK))
     held_up.stop(job)
-    assert twice_at_once(lambda: held_up.resume(project, job.run)).run.id == job.run.id
-    twice_at_once(lambda: held_up.again(project, job.run, [7, 8]))
+    assert twice_at_once(lambda: background.resume(held_up, project, job.run)).run.id == job.run.id
+    twice_at_once(lambda: background.train_again(held_up, project, job.run, [7, 8]))
     assert len(sslcore.list_runs()) == 3
-    before = held_up.start(project, QUICK)
+    before = background.train(held_up, project, QUICK)
     scramble(project)
-    assert held_up.start(project, QUICK) is not before
+    assert background.train(held_up, project, QUICK) is not before
 
 
 def test_a_run_made_again_keeps_all_that_it_was_given(project):
@@ -166,6 +168,7 @@ def test_a_model_trained_for_download_leaves_no_run(photos, tiny_backbone, home,
 
 def test_the_annotation_score_is_also_balanced(project):
     project.mark(exclude=range(180, 330, 3))
-    score = Assessor(project.data, TrainConfig(), project.workspace.cache).assess(project.data).score
-    assert score.has_uneven_classes and score.class_accuracy == [1, 1, 1]
+    state = AnnotationSession(project, Scheduler()).current_state()
+    score = state.fitted.score
+    assert state.has_uneven_classes and score.class_accuracy == [1, 1, 1]
     assert (score.balanced_accuracy, score.baseline_balanced_accuracy, score.test_size) == (1, 1, 130)

@@ -12,14 +12,15 @@ import torch.nn.functional as F
 import sslcore
 from sslcore.models.heads import Head
 from sslcore.randomness import Random
-from sslcore.strategies import STRATEGIES, coverage, pick, uncertainty
+from sslcore.strategies import STRATEGIES, coverage, uncertainty
 from sslcore.strategies.context import Model, QueryContext
+from sslcore.strategies.picking import pick
 from tests.support import blobs
 
 every_strategy = pytest.mark.parametrize("name", STRATEGIES)
 
 
-def situation_for(points, labels, copies=None, classes=3):
+def context_for(points, labels, copies=None, classes=3):
     points, labels, model = torch.as_tensor(points).float(), np.asarray(labels), None
     if len(set(labels[labels >= 0])) >= 2:
         head = Head(points.shape[1], classes).requires_grad_(False)
@@ -36,7 +37,7 @@ def situation_for(points, labels, copies=None, classes=3):
 
 def toy(labelled=6, size=60):
     arrays = blobs(per_class=size // 3, spread=1.0)
-    return situation_for(arrays["x_train"], np.where(np.arange(size) < labelled, arrays["y_train"], -1))
+    return context_for(arrays["x_train"], np.where(np.arange(size) < labelled, arrays["y_train"], -1))
 
 
 def rows_of(context, name, count, **options):
@@ -61,14 +62,14 @@ def test_a_seed_repeats(name):
 def test_copies_wait_until_nothing_else_is_left(name):
     base = toy(size=30)
     labels = np.concatenate([base.labels, np.full(60, -1)])
-    tripled = situation_for(base.embeddings.repeat(3, 1), labels, np.arange(90) % 30)
+    tripled = context_for(base.embeddings.repeat(3, 1), labels, np.arange(90) % 30)
     rows = rows_of(tripled, name, 40)
     assert sorted(row % 30 for row in rows[:24]) == list(range(6, 30)) and len(set(rows)) == 40
 
 
 @every_strategy
 def test_identical_images_are_survived(name):
-    assert len(set(rows_of(situation_for(np.ones((20, 5)), [0, 1] + [-1] * 18), name, 5))) == 5
+    assert len(set(rows_of(context_for(np.ones((20, 5)), [0, 1] + [-1] * 18), name, 5))) == 5
 
 
 @every_strategy
@@ -101,12 +102,12 @@ def test_uncertainty_scores_differ_as_their_definitions_say():
 
 
 def test_k_center_updates_distances_after_each_pick():
-    picks = pick(situation_for([[0], [5], [10], [10.1]], [0, -1, -1, -1]), "k-center", 2)
+    picks = pick(context_for([[0], [5], [10], [10.1]], [0, -1, -1, -1]), "k-center", 2)
     assert [(each.row, round(each.score, 3)) for each in picks] == [(3, 10.1), (1, 5)]
 
 
 def test_k_center_by_cosine_ignores_length():
-    context = situation_for([[1, 0], [100, 1], [0, 1]], [0, -1, -1])
+    context = context_for([[1, 0], [100, 1], [0, 1]], [0, -1, -1])
     assert [rows_of(replace(context, metric=metric), "k-center", 1) for metric in ("euclidean", "cosine")] == [[1], [2]]
 
 
@@ -164,14 +165,14 @@ def test_each_covering_pick_has_the_best_gain_by_brute_force(name):
 @pytest.mark.parametrize("name", ["auto", "typiclust", "maxherding", "k-center"])
 def test_separated_blobs_get_one_pick_each_from_zero_labels(name):
     arrays = blobs(classes=6, spread=0.1)
-    rows = rows_of(situation_for(arrays["x_train"], np.full(360, -1)), name, 6)
+    rows = rows_of(context_for(arrays["x_train"], np.full(360, -1)), name, 6)
     assert sorted(arrays["y_train"][rows]) == list(range(6))
 
 
 def test_typiclust_picks_the_densest_image():
     points = np.random.default_rng(0).normal(size=(80, 2))
     gaps = np.sort(np.linalg.norm(points[:, None] - points, axis=2), axis=1)[:, 1:21]
-    assert rows_of(situation_for(points, np.full(80, -1)), "typiclust", 1) == [gaps.mean(1).argmin()]
+    assert rows_of(context_for(points, np.full(80, -1)), "typiclust", 1) == [gaps.mean(1).argmin()]
 
 
 def test_files_that_are_copies_are_picked_once(loose):

@@ -131,9 +131,9 @@ def test_verdicts_say_what_the_numbers_do():
     )
     assert comparison_verdict(table(labels_only=steady, a=baseline)).startswith("Labels alone win")
     assert "more seeds" in comparison_verdict(table(labels_only=[[0.5]], a=[[0.9]]))
-    raced = table(random=baseline, auto=steady)
-    assert race_verdict(raced).startswith("auto reaches with about 31 labels the 80.0%")
-    assert savings_table(raced)[0]["Labels saved"] == "69%"
+    simulated = table(random=baseline, auto=steady)
+    assert race_verdict(simulated).startswith("auto reaches with about 31 labels the 80.0%")
+    assert savings_table(simulated)[0]["Labels saved"] == "69%"
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -210,7 +210,7 @@ def test_each_scene_shows_what_it_says(name, monkeypatch):
     monkeypatch.setattr("sslcore.experiments.playground.LOOKS", 1)
     data = sslcore.open_data(SCENES[name].data).raw
     playground_run = PlaygroundRun(data, SCENES[name].method, labels_near(data, SCENES[name].near))
-    playground_run.thread.join()
+    playground_run.work()
     gain = playground_run.views[0].accuracy - playground_run.views[1].accuracy
     assert gain < -0.03 if SCENES[name].data == "overlap" else gain > 0.02
 
@@ -233,8 +233,8 @@ def test_ray_gives_the_same_results_also_after_a_worker_dies(hard, photos, tiny_
 
     def everything(**where):
         compared = sslcore.compare(hard, ["fixmatch", "poisson"], [8], 2, steps=40, **where)
-        raced = sslcore.simulate(hard, ["auto"], [4, 8], 1, **where)
-        return figures(compared) + figures(raced), compared, sslcore.embed(photos, **tiny_backbone, **where)
+        simulated = sslcore.simulate(hard, ["auto"], [4, 8], 1, **where)
+        return figures(compared) + figures(simulated), compared, sslcore.embed(photos, **tiny_backbone, **where)
 
     threading.Thread(target=until, args=[kill_one], daemon=True).start()
     try:

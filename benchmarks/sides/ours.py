@@ -13,14 +13,14 @@ from sslcore.config import TrainConfig, resolve
 from sslcore.data.arrays import from_arrays
 from sslcore.data.folders import read_folder
 from sslcore.embeddings.store import FeatureStore
-from sslcore.embeddings.timm_backbone import Backbone
+from sslcore.embeddings.timm_backbone import TimmBackbone
 from sslcore.models.heads import Head
 from sslcore.models.tensor_store import TensorStore
 from sslcore.neighbors.layout import Projector
 from sslcore.neighbors.umap_process import UMAP
 from sslcore.randomness import CPU, Random
-from sslcore.strategies import pick
 from sslcore.strategies.context import Model, QueryContext
+from sslcore.strategies.picking import pick
 from sslcore.training.trainer import build_method
 
 Arrays = dict[str, np.ndarray]
@@ -31,7 +31,7 @@ def train_step(given: Arrays, device: str = "cpu", steps: str = "1") -> Work:
     settings = TrainConfig("fixmatch", mode="scratch", network="wrn-28-2", flip=True, device=device, params=params)
     config = resolve(settings, from_arrays({"images": given["images"]}))
     pool = TensorStore.hold(given["images"], torch.device(device))
-    method = build_method(config, config.learner, config.params, pool, given["labels"], 10)
+    method = build_method(config, pool, given["labels"], 10)
 
     def work() -> np.ndarray:
         for _ in range(int(steps)):
@@ -51,7 +51,10 @@ def features(given: Arrays) -> Work:
     def work() -> np.ndarray:
         with tempfile.TemporaryDirectory() as cache:
             return FeatureStore(
-                read_folder(Path(str(given["folder"])), Path(cache)), Backbone(BACKBONE), CPU, Path(cache)
+                read_folder(Path(str(given["folder"])), Path(cache)),
+                TimmBackbone((3, 224, 224), BACKBONE),
+                CPU,
+                Path(cache),
             ).fill()
 
     return work
@@ -70,9 +73,7 @@ def graph(given: Arrays) -> Work:
     config = resolve(TrainConfig("label-spreading", device="cpu"), from_arrays({"x": given["points"][:100]}))
 
     def work() -> np.ndarray:
-        method = build_method(
-            config, config.learner, config.params, TensorStore.hold(given["points"], CPU), given["labels"], 10
-        )
+        method = build_method(config, TensorStore.hold(given["points"], CPU), given["labels"], 10)
         method.advance_to(1)
         return method.guesses.numpy()
 

@@ -33,7 +33,7 @@ def offers(state: SessionState, now: Annotations) -> list[Offer]:
     found = []
     for pick in state.picks:
         if is_open[pool[pick.row]]:
-            guess, _ = state.assessment.context.guess(pick.row)
+            guess, _ = state.fitted.context.guess(pick.row)
             agreeing = (state.agreeing or {}).get(pool[pick.row])
             reason = pick.reason + (f" Also favoured by {', '.join(agreeing)}." if agreeing else "")
             labelled = [(row, data.labels[row]) for row in pool[pick.nearest_labelled].tolist()]

@@ -1,25 +1,26 @@
 """The model behind the Annotate page, which follows the labels in a background thread."""
 
-import logging
-import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sslcore.annotation.assessment import Assessment, Assessor, Score
+from sslcore.annotation.model import AnnotationModel
 from sslcore.config import TrainConfig
 from sslcore.data.dataset import UNLABELLED, Role
+from sslcore.diagnostics.metrics import Score, has_uneven_classes
 from sslcore.diagnostics.review import PoolPredictions
-from sslcore.errors import UserError, plain_words
+from sslcore.errors import UserError
 from sslcore.models.tensor_store import TensorStore
 from sslcore.neighbors.layout import Projector
 from sslcore.neighbors.search import nearest
 from sslcore.neighbors.umap_process import UMAP
-from sslcore.strategies import STRATEGIES, Pick, pick
+from sslcore.scheduler import Priority, Scheduler, Task
+from sslcore.strategies import STRATEGIES
 from sslcore.strategies.context import QueryContext
-from sslcore.tracker import ProgressTracker
+from sslcore.strategies.picking import Pick, pick
+from sslcore.training.learner import FittedModel
 from sslcore.training.maps import MOST_MAPPED, Plane, draw_frame, sample_rows
 from sslcore.workspace.annotations import Annotations
 from sslcore.workspace.frames import Frame
@@ -34,15 +35,13 @@ CURVE_POINTS = 8
 PAUSE_SECONDS = 1.0
 FIRST_EMBEDDED = 48
 
-log = logging.getLogger(__name__)
-
 
 @dataclass(frozen=True, eq=False)
 class SessionState:
     """What is known for one revision of the labels. Rows of picks count within its pool."""
 
     annotations: Annotations
-    assessment: Assessment
+    fitted: FittedModel
     strategy: str
     picks: list[Pick]
     waiting: int = 0  # images that the backbone has yet to see, and that are set aside until then
@@ -55,24 +54,29 @@ class SessionState:
     def is_partial(self) -> bool:
         return bool(self.waiting or self.annotations.data.unread)
 
+    @property
+    def has_uneven_classes(self) -> bool:
+        data = self.annotations.data
+        return has_uneven_classes(data.labels[data.test], data.labels[data.pool])
 
-class AnnotationSession:
-    def __init__(self, project: Project, mode: str | None = None, strategy: str = "auto") -> None:
-        self.project = project
+
+class AnnotationSession(Task):
+    """It is stopped when another takes over."""
+
+    noun = "annotation model"
+
+    def __init__(self, project: Project, scheduler: Scheduler, mode: str | None = None, strategy: str = "auto") -> None:
+        super().__init__()
+        self.project, self.scheduler, self.strategy = project, scheduler, strategy
         self.settings = TrainConfig(mode=mode)
-        self.strategy = strategy
-        self.is_retired = False  # another has taken over
-        self.tracker = ProgressTracker()
         self.state: SessionState | None = None
-        self.error: str | None = None
-        self._assessor: Assessor | None = None
+        self._model: AnnotationModel | None = None
         self._projector = Projector()
-        self._busy = threading.Lock()
         self._done: object = None
 
     @property
     def is_busy(self) -> bool:
-        return self._busy.locked()
+        return self in self.scheduler
 
     @property
     def is_settled(self) -> bool:
@@ -80,38 +84,38 @@ class AnnotationSession:
 
     @property
     def backbone(self) -> str | None:
-        return self._assessor.config.architecture.pretrained_name if self._assessor else None
+        return self._model.config.pretrained_name if self._model else None
 
     def refresh(self) -> None:
         """Catch up with the labels in the background. Returns at once, and is cheap when nothing is new."""
-        if not self.is_settled and self._busy.acquire(blocking=False):
-            threading.Thread(target=self._catch_up, name="annotator", daemon=True).start()
+        if not self.is_settled and not self.is_stopping:
+            self.scheduler.submit(self, Priority.INTERACTIVE)
 
     @property
     def inputs(self) -> TensorStore:
-        assert self._assessor is not None
-        return self._assessor.inputs
+        assert self._model is not None
+        return self._model.inputs
 
     def current_state(self) -> SessionState:
         """Waits for a model of the labels as they are now, and of all the images."""
         revision = self.project.revision
         while self.state is None or self.state.annotations.revision < revision or self.state.waiting:
-            if self.is_retired or (self.error and not self.is_busy):
+            if self.is_stopping or (self.error and not self.is_busy):
                 raise UserError(self.error or "The images have changed. Reload the page.")
             self.refresh()
             time.sleep(0.05)
         return self.state
 
     def retry(self, mode: str | None = None) -> None:
-        self.settings, self._assessor, self._done = replace(self.settings, mode=mode), None, None
+        self.settings, self._model, self._done = replace(self.settings, mode=mode), None, None
 
     def _wanted(self) -> object:
-        return self.project.revision, self.strategy, UMAP.is_ready(), self.is_retired
+        return self.project.revision, self.strategy, UMAP.is_ready(), self.is_stopping
 
-    def _catch_up(self) -> None:
+    def work(self) -> None:
         wanted = None
         try:
-            while (wanted := self._wanted()) != self._done and not self.is_retired:
+            while (wanted := self._wanted()) != self._done and not self.is_stopping:
                 self.error = None
                 # The most urgent stages come first, and the rest are dropped if a new label arrives.
                 for state in self._stages():
@@ -123,16 +127,14 @@ class AnnotationSession:
                         self._embed_more(wanted)
                     else:
                         self._done = wanted
-        except Exception as error:
-            log.debug("The annotation model failed", exc_info=True)
-            self.error, self._done = plain_words(error), wanted
-        finally:
-            self._busy.release()
+        except Exception:
+            self._done = wanted  # it is not tried again until something changes
+            raise
 
     def _embed_more(self, wanted: object) -> None:
         """Half as many again, so that refitting stays a small part of the work. A new label cuts it short."""
-        assert self._assessor is not None
-        ready = self._assessor.ready
+        assert self._model is not None
+        ready = self._model.ready
         goal = max(FIRST_EMBEDDED, 1.5 * ready.sum())
         data = self.project.data
 
@@ -140,58 +142,59 @@ class AnnotationSession:
             is_outdated = self.state is not None and self._wanted() != wanted
             return (ready.sum() >= goal or is_outdated) and ready[data.pool].any()
 
-        self._assessor.fill(data.labels, self.tracker, enough)
+        self._model.fill(data.labels, self.tracker, enough)
 
     def _stages(self) -> Iterator[SessionState]:
-        if self._assessor is None:
-            self._assessor = Assessor(
+        if self._model is None:
+            self._model = AnnotationModel(
                 self.project.data, self.settings, self.project.workspace.cache, self.tracker, True
             )
-            ready = self._assessor.ready
+            ready = self._model.ready
             if min(ready[self.project.data.pool].sum(), (~ready).sum()) < FIRST_EMBEDDED:
                 self._embed_more(self._wanted())
             self.tracker("Fitting the model", 0, 1)
         annotations, strategy = self.project.annotations(), self.strategy
-        if waiting := int((~self._assessor.ready).sum()):
-            roles = np.where(self._assessor.ready, annotations.data.roles, Role.ASIDE)
+        if waiting := int((~self._model.ready).sum()):
+            roles = np.where(self._model.ready, annotations.data.roles, Role.ASIDE)
             annotations = replace(annotations, data=replace(annotations.data, roles=roles))
-        assessment = self._assessor.assess(annotations.data)
+        fitted = self._model.fit(annotations.data)
         rejected = annotations.rejected[annotations.data.pool]
         pending = self._pinned(annotations, strategy)
-        context = replace(assessment.context, pending=pending)
+        context = replace(fitted.context, pending=pending)
         picks = pick(context, strategy, QUEUE_LENGTH - len(pending), rejected=rejected)
-        state = SessionState(annotations, assessment, strategy, picks, waiting)
+        _ = fitted.score  # worked out here, so that no page has to
+        state = SessionState(annotations, fitted, strategy, picks, waiting)
         if (last := self.state) and last.annotations.data.classes == annotations.data.classes:
             # The slower parts stay on show until their successors are ready.
             state = replace(state, frame=last.frame, agreeing=last.agreeing, curve=last.curve)
         yield state
-        yield (state := replace(state, frame=self._draw(assessment, picks)))
+        yield (state := replace(state, frame=self._draw(fitted, annotations.data.pool, picks)))
         if waiting:
             return
-        for _ in range(10):  # the rest can wait for a pause in the labelling
+        for _tenth in range(10):  # the rest can wait for a pause in the labelling
             time.sleep(PAUSE_SECONDS / 10)
             yield state
         rivals = {}
         for name in compared_with(strategy, context):
-            rivals[name] = [each.row for each in pick(assessment.context, name, COMPARED_PICKS, rejected=rejected)]
+            rivals[name] = [each.row for each in pick(fitted.context, name, COMPARED_PICKS, rejected=rejected)]
             yield state
         yield (state := replace(state, agreeing=_agreement(state, rivals)))
         if context.model is None:
             yield replace(state, curve=None)
             return
-        curve, flips = [assessment.score], np.zeros(len(rejected), int)
+        curve, flips = [fitted.score], np.zeros(len(rejected), int)
         later = context.model.probabilities.argmax(1)
         for labels in _earlier_labels(annotations):
-            earlier = self._assessor.assess(annotations.data, labels)
+            earlier = self._model.fit(annotations.data, labels)
             if earlier.context.model is None:
                 break
             curve.insert(0, earlier.score)
             guesses = earlier.context.model.probabilities.argmax(1)
-            if earlier.score.labels >= assessment.score.labels / 3:
+            if earlier.score.labels >= fitted.score.labels / 3:
                 flips += (guesses != later).numpy()
             later = guesses
             yield state
-        yield replace(state, curve=curve, outcome=assessment.outcome(flips))
+        yield replace(state, curve=curve, outcome=_pool_predictions(state, flips))
 
     def _pinned(self, annotations: Annotations, strategy: str) -> list[int]:
         if self.state is None or self.state.strategy != strategy:
@@ -201,21 +204,36 @@ class AnnotationSession:
         is_open = np.isin(queued, data.pool) & (data.labels[queued] == UNLABELLED) & ~annotations.rejected[queued]
         return np.searchsorted(data.pool, queued[is_open][:PINNED]).tolist()
 
-    def _draw(self, assessment: Assessment, picks: list[Pick]) -> Frame:
-        whole = assessment.context
+    def _draw(self, fitted: FittedModel, pool: np.ndarray, picks: list[Pick]) -> Frame:
+        whole = fitted.context
         picked = [each.row for each in picks]
         rows = np.union1d(sample_rows(whole.labels, MOST_MAPPED), picked).astype(int)
         model = whole.model and whole.model._replace(probabilities=whole.model.probabilities[rows])
         shown = replace(whole, embeddings=whole.embeddings[rows], labels=whole.labels[rows], model=model)
         marks = {"next": [replace(each, row=int(np.searchsorted(rows, each.row))) for each in picks]}
-        plane = Plane.of(assessment.network, assessment.pool)
-        identities = assessment.data.pool[rows]
+        plane = Plane.of(fitted.network, fitted.learner.tensors.pool)
+        identities = pool[rows]
         frame = draw_frame(self._projector, 0, rows if plane else identities, shown, shown.labels, plane, marks)
         return replace(frame, rows=identities)
 
 
+def _pool_predictions(state: SessionState, flips: np.ndarray) -> PoolPredictions:
+    data, context = state.annotations.data, state.fitted.context
+    return PoolPredictions(
+        classes=data.classes,
+        paths=np.array(data.paths)[data.pool],
+        digests=np.array(data.digests)[data.pool],
+        copies=context.copies,
+        labels=context.labels,
+        truth=data.labels[data.pool],
+        embeddings=context.embeddings.numpy(),
+        probabilities=context.trained.probabilities.numpy(),
+        flips=flips,
+    )
+
+
 def _agreement(state: SessionState, rivals: dict[str, list[int]]) -> dict[int, list[str]]:
-    embeddings, rows = state.assessment.context.embeddings, [each.row for each in state.picks[:COMPARED_PICKS]]
+    embeddings, rows = state.fitted.context.embeddings, [each.row for each in state.picks[:COMPARED_PICKS]]
     if not rows:
         return {}
     around = nearest(embeddings, embeddings[rows], AGREEMENT_NEIGHBOURS)[1]

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from sslcore import strategies
-from sslcore.annotation.assessment import Assessor
+from sslcore.annotation.model import AnnotationModel
 from sslcore.api.opening import Data, Home, open_data, open_run
 from sslcore.api.renaming import with_classes_today
 from sslcore.config import TrainConfig
@@ -21,10 +20,14 @@ from sslcore.errors import UserError
 from sslcore.models.network import Network
 from sslcore.models.tensor_store import TensorStore
 from sslcore.progress import Progress, silent
-from sslcore.training.inference import context_of, infer
+from sslcore.strategies import STRATEGIES, picking
+from sslcore.strategies.context import QueryContext
+from sslcore.training.inference import infer
+from sslcore.training.learner import FittedModel, Learner
 from sslcore.training.saved import loading
 from sslcore.training.setup import classes_today
 from sslcore.training.trainer import require_labels
+from sslcore.workspace.annotations import Annotations
 from sslcore.workspace.project import Project
 from sslcore.workspace.run import Run
 
@@ -65,29 +68,33 @@ def pick(
     **settings: Any,
 ) -> ExportableList:
     """`Suggestion`s of what to label next, by a saved run's model or by a quick one of the known labels."""
-    strategies.find_strategy(strategy)
+    STRATEGIES.require(strategy)
     if count < 0 or metric not in ("euclidean", "cosine"):
         raise UserError("The number of picks must be 0 or more, and the metric euclidean or cosine.")
     if run is not None and budget is not None:
         raise UserError("Give a budget or a run, not both: a run has its own labels.")
     _require_one_model(run, settings)
-    project, chosen = open_data(data, workspace=workspace, progress=progress).snapshot(), TrainConfig(**settings)
+    project, chosen = (
+        open_data(data, workspace=workspace, progress=progress).snapshot(),
+        TrainConfig.from_keywords(settings),
+    )
     annotations, cache = project.annotations(), project.workspace.cache
     read, rows = annotations.data, annotations.data.pool
     if run is None:
         labels = apply_budget(read.labels[rows], budget, chosen.seed)
-        context = Assessor(read, chosen, cache, progress).assess(read, labels).context
+        fitted = AnnotationModel(read, chosen, cache, progress).fit(read, labels)
     else:
         saved = open_run(run, project.workspace.home)
         network, inputs = loading.load_for(saved, read, cache, progress)
-        pool, (labels, classes) = inputs.subset(rows), _labels_seen_by(saved, project)
-        context = context_of(saved.config, network, pool, infer(network, pool), labels, classes, read.copies[rows])
-    picks = strategies.pick(replace(context, metric=metric), strategy, count, chosen.seed, annotations.rejected[rows])
+        labels, classes = _labels_seen_by(saved, project)
+        fitted = FittedModel(replace(Learner.on(read, saved.config, inputs), classes=classes), labels, network)
+    context = replace(fitted.context, metric=metric)
+    picks = picking.pick(context, strategy, count, chosen.seed, annotations.rejected[rows])
     suggestions = [Suggestion(read.paths[rows[each.row]], each.score, each.reason) for each in picks]
     return ExportableList(suggestions, read, pick_records(picks, context, rows))
 
 
-def pick_records(picks: list[strategies.Pick], context: strategies.QueryContext, pool: np.ndarray) -> list[LabelRecord]:
+def pick_records(picks: list[picking.Pick], context: QueryContext, pool: np.ndarray) -> list[LabelRecord]:
     records = []
     for rank, each in enumerate(picks, 1):
         guess, confidence = context.guess(each.row)
@@ -103,41 +110,34 @@ def predict(
     saved.require_model()
     read = loading.read_for(saved, images, progress)
     network, inputs = loading.load_for(saved, read, saved.workspace.cache, progress)
-    records = guess_records(network, inputs, saved.classes, np.arange(len(read)), progress)
+    records = Predictor(network, inputs, saved.classes).guess(np.arange(len(read)), progress)
     predictions = [Prediction(read.paths[each.row], str(each.label), each.confidence or 0) for each in records]
     return ExportableList(predictions, read, records)
 
 
-def guess_records(
-    network: Network, inputs: TensorStore, classes: list[str], rows: np.ndarray, progress: Progress = silent
-) -> list[LabelRecord]:
-    probabilities = infer(network, inputs.subset(rows), progress).probabilities
-    first_of_name = torch.tensor([classes.index(name) for name in classes])  # classes merged since add up
-    confidences, guesses = torch.zeros_like(probabilities).index_add_(1, first_of_name, probabilities).max(1)
-    guessed = zip(rows.tolist(), guesses.tolist(), confidences.tolist(), strict=True)
-    return [LabelRecord(row, classes[guess], MODEL, confidence) for row, guess, confidence in guessed]
+class Predictor(NamedTuple):
+    network: Network
+    inputs: TensorStore  # of every image in the data
+    classes: list[str]
+
+    def guess(self, rows: np.ndarray, progress: Progress = silent) -> list[LabelRecord]:
+        network, inputs, classes = self
+        probabilities = infer(network, inputs.subset(rows), progress).probabilities
+        first_of_name = torch.tensor([classes.index(name) for name in classes])  # classes merged since add up
+        confidences, guesses = torch.zeros_like(probabilities).index_add_(1, first_of_name, probabilities).max(1)
+        guessed = zip(rows.tolist(), guesses.tolist(), confidences.tolist(), strict=True)
+        return [LabelRecord(row, classes[guess], MODEL, confidence) for row, guess, confidence in guessed]
 
 
 def label_records(
-    project: Project, guesses: bool = False, run: Run | str | None = None, progress: Progress = silent, **settings: Any
+    annotations: Annotations, predictor: Predictor | None = None, progress: Progress = silent
 ) -> list[LabelRecord]:
-    """People's labels and, if asked for, a model's guesses for the other images."""
-    _require_one_model(run, settings)
-    project = project.snapshot()
-    annotations, cache = project.annotations(), project.workspace.cache
-    read = annotations.data
-    records = [LabelRecord(row, name, HUMAN) for row, name in enumerate(read.label_names()) if name is not None]
-    if not guesses and run is None:
-        return records
-    if run is None:
-        require_labels(read.labels[read.pool])
-        assessor = Assessor(read, TrainConfig(**settings), cache, progress)
-        network, inputs, classes = assessor.assess(read).network, assessor.inputs, read.classes
-    else:
-        saved = open_run(run, project.workspace.home)
-        (network, inputs), classes = loading.load_for(saved, read, cache, progress), classes_today(saved, project)
-    unlabelled = np.flatnonzero((read.labels == UNLABELLED) & ~annotations.excluded)
-    return sorted(records + guess_records(network, inputs, classes, unlabelled, progress))
+    """People's labels and, with a `predictor`, its guesses for the other images."""
+    data = annotations.data
+    records = [LabelRecord(row, name, HUMAN) for row, name in enumerate(data.label_names()) if name is not None]
+    if predictor:
+        records += predictor.guess(np.flatnonzero((data.labels == UNLABELLED) & ~annotations.excluded), progress)
+    return sorted(records)
 
 
 def export_labels(
@@ -153,7 +153,16 @@ def export_labels(
 ) -> Mapping[str, int]:
     """Write `label_records`, and return how many came from people and how many from the model."""
     project = open_data(data, workspace=workspace, progress=progress).snapshot()
-    records = label_records(project, guesses, run, progress, **settings)
+    _require_one_model(run, settings)
+    read, cache, predictor = project.data, project.workspace.cache, None
+    if run is not None:
+        saved = open_run(run, project.workspace.home)
+        predictor = Predictor(*loading.load_for(saved, read, cache, progress), classes_today(saved, project))
+    elif guesses:
+        require_labels(read.labels[read.pool])
+        model = AnnotationModel(read, TrainConfig.from_keywords(settings), cache, progress)
+        predictor = Predictor(model.fit(read).network, model.inputs, read.classes)
+    records = label_records(project.annotations(), predictor, progress)
     write_labels(format, project.data, records, Path(out))
     return {author: sum(each.author == author for each in records) for author in (HUMAN, MODEL)}
 

@@ -10,11 +10,14 @@ import torch
 from sslcore.api.opening import Data, Home, open_data, open_run, project_of
 from sslcore.api.renaming import with_classes_today
 from sslcore.config import TrainConfig, resolve
+from sslcore.data.realism import Realism
 from sslcore.errors import UserError
-from sslcore.experiments.planning import split_options
+from sslcore.files import require_unused, scratch_folder
+from sslcore.params import FROZEN
 from sslcore.progress import Progress, silent
 from sslcore.training.job import Job
 from sslcore.training.saved import export
+from sslcore.workspace.project import Project
 from sslcore.workspace.run import Run, Status
 
 
@@ -23,7 +26,7 @@ def train(
 ) -> Run:
     """Train a method and its baseline, and save the run. `options` are those of `TrainConfig` and `Realism`."""
     project = open_data(data, workspace=workspace, progress=progress)
-    settings, realism = split_options(options)
+    settings, realism = TrainConfig.from_keywords(options), Realism.from_keywords(options)
     return Job.new(project, settings, use_held_out=use_held_out, realism=realism).execute(progress=progress)
 
 
@@ -32,8 +35,8 @@ def embed(
 ) -> np.ndarray:
     """The backbone's features, a row per image. They are cached for all later use."""
     project = open_data(data, workspace=workspace, progress=progress)
-    config = resolve(replace(TrainConfig(**settings), mode="frozen"), project.raw)
-    features = config.architecture.features(project.raw, torch.device(config.device), project.workspace.cache)
+    config = resolve(replace(TrainConfig(**settings), mode=FROZEN), project.raw)
+    features = config.model.features(project.raw, torch.device(config.device), project.workspace.cache)
     if features is None:
         raise UserError("This data holds vectors already.")
     return features.fill(progress, ray=ray)
@@ -56,3 +59,11 @@ def refit(run: Run | str, *, workspace: Home = None, progress: Progress = silent
 def export_model(run: Run | str, out: str | Path, *, workspace: Home = None) -> None:
     """Write ONNX and safetensors, with class names and preprocessing, that work without sslcore."""
     export.export_model(with_classes_today(open_run(run, workspace)), Path(out))
+
+
+def export_trained(project: Project, settings: TrainConfig, use_held_out: bool, out: Path) -> None:
+    """Train a model only to export it. It leaves no run behind."""
+    require_unused(out)
+    # Two levels below the workspace, as a saved run is, so it uses the same cache.
+    with scratch_folder(project.workspace.home) as folder:
+        export.export_model(Job.new(project, settings, use_held_out, folder=folder).execute(), out)

@@ -4,14 +4,14 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 import streamlit as st
 
 from sslcore import api
-from sslcore.annotation.assessment import quick_settings
+from sslcore.annotation.model import quick_settings
 from sslcore.annotation.session import AnnotationSession
-from sslcore.api.labelling import guess_records, label_records, pick_records
+from sslcore.api.labelling import Predictor, label_records, pick_records
 from sslcore.api.studies import report_page
+from sslcore.api.training import export_trained
 from sslcore.app import view_state
 from sslcore.app.downloads import download_button
 from sslcore.app.state import app_state
@@ -19,7 +19,6 @@ from sslcore.data.dataset import UNLABELLED
 from sslcore.data.formats.writers import FORMATS, as_download, download_name
 from sslcore.files import scratch_folder
 from sslcore.training.inference import can_learn
-from sslcore.training.saved.export import export_trained
 from sslcore.viz.report_subject import ReportSubject
 from sslcore.workspace.project import Project
 from sslcore.workspace.run import Run
@@ -48,15 +47,14 @@ def label_export(session: AnnotationSession) -> None:
     def download() -> bytes:
         """Labels and guesses are of one moment, whatever is labelled while the file is made."""
         if content == "labels":
-            snapshot = project.snapshot()
-            return as_download(format, snapshot.data, label_records(snapshot))
+            annotations = project.annotations()
+            return as_download(format, annotations.data, label_records(annotations))
         state = session.current_state()
         data = state.annotations.data
         if content == "picks":
-            return as_download(format, data, pick_records(state.picks, state.assessment.context, data.pool))
-        unlabelled = np.flatnonzero((data.labels == UNLABELLED) & ~state.annotations.excluded)
-        guesses = guess_records(state.assessment.network, session.inputs, data.classes, unlabelled)
-        return as_download(format, data, sorted(label_records(project.snapshot(state.annotations.revision)) + guesses))
+            return as_download(format, data, pick_records(state.picks, state.fitted.context, data.pool))
+        predictor = Predictor(state.fitted.network, session.inputs, data.classes)
+        return as_download(format, data, label_records(state.annotations, predictor))
 
     if content == "guesses":
         unlabelled = int(((project.data.labels == UNLABELLED) & ~project.annotations().excluded).sum())

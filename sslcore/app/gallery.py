@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import streamlit as st
 
+from sslcore.app.images import FULL, ImageIndex
 from sslcore.app.plot import clear_selection, selection
-from sslcore.app.server import FULL
-from sslcore.app.state import ImageIndex
 from sslcore.viz.map import NEIGHBOURS_SHOWN
 from sslcore.viz.palette import class_colour
 from sslcore.wording import counted

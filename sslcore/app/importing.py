@@ -10,9 +10,9 @@ from typing import Literal
 import streamlit as st
 
 from sslcore.app.gallery import Tile, gallery
+from sslcore.app.images import index_images
 from sslcore.app.notices import action, close_dialog, notify
 from sslcore.app.previews import reading_card
-from sslcore.app.state import app_state
 from sslcore.app.text import mistakes_shown, plain
 from sslcore.app.widgets import synced
 from sslcore.data.cache import file_stamp
@@ -158,12 +158,12 @@ def _preview(project: Project, planned: LabelImport) -> None:
             st.warning(plain(notice), icon=":material/warning:")
     if planned.added and not planned.replaced:
         rows = list(planned.added)[:: max(len(planned.added) // MOST_PICTURED, 1)][:MOST_PICTURED]
-        gallery(app_state().image_index(project.raw), (Tile(row, planned.added[row]) for row in rows), "changes")
+        gallery(index_images(project.raw), (Tile(row, planned.added[row]) for row in rows), "changes")
     if planned.replaced:
         st.warning(f"It would replace {counted(len(planned.replaced), 'label')}.", icon=":material/warning:")
         changes = {row: (old or "(none of these)", new) for row, (old, new) in planned.replaced.items()}
         tiles = (Tile(row, f"{old}\n→ {new}") for row, (old, new) in islice(changes.items(), MOST_PICTURED))
-        gallery(app_state().image_index(project.raw), tiles, "changes")
+        gallery(index_images(project.raw), tiles, "changes")
         with st.expander("All that it would replace"):
             table = [{"Image": project.raw.paths[row], "Now": a, "In the file": b} for row, (a, b) in changes.items()]
             st.dataframe(table)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sslcore.app.images import ImageIndex
 from sslcore.app.plot import plot, selection
-from sslcore.app.state import ImageIndex
 from sslcore.viz.map import MapOptions, map_figure
 from sslcore.wording import counted
 from sslcore.workspace.frames import Frame
@@ -35,7 +35,8 @@ def describe_map(frame: Frame, pool_size: int) -> str:
     if frame.layout.kind == "exact":
         kind = "approximate" if frame.surface and frame.surface.agreement else "exact"
         return f"The data itself: {extent.replace('image', 'point')}, with the model's {kind} boundary."
-    words = f"{frame.layout.kind} of {extent}" + ", while UMAP starts up" * frame.layout.awaits_umap + "."
+    words = f"{frame.layout.kind} of {extent}"
+    words += ", while UMAP starts up." if frame.layout.awaits_umap else "."
     words += " Diamonds have a label."
     if frame.surface and frame.surface.agreement is not None:
         words += (

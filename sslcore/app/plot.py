@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from sslcore.app.server import STATIC
-from sslcore.app.state import ImageIndex
+from sslcore.app import STATIC
+from sslcore.app.images import ImageIndex
 from sslcore.viz.encoding import Figure, to_json
 
 _component = st.components.v2.component(

@@ -5,7 +5,7 @@ from html import escape
 
 import streamlit as st
 
-from sslcore.app.state import app_state
+from sslcore.app.images import index_images
 from sslcore.app.text import plain
 from sslcore.data.dataset import Dataset, natural_order
 from sslcore.viz.palette import class_colour
@@ -21,7 +21,7 @@ def reading_card(
     rows: dict[str | None, list[int]] = {}
     for row, name in enumerate(names):
         rows.setdefault(name, []).append(row)
-    classes, image_index, lines = natural_order(name for name in rows if name), app_state().image_index(data), []
+    classes, image_index, lines = natural_order(name for name in rows if name), index_images(data), []
     for label, name in enumerate(classes[:MOST_CLASSES] or [None]):
         shown = rows[name][:: max(len(rows[name]) // PER_CLASS, 1)][:PER_CLASS] if image_index.has_pictures else []
         images = "".join(f'<img src="{image_index.url(row)}" alt="" loading="lazy">' for row in shown)

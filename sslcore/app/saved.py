@@ -8,12 +8,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from sslcore.api import background
 from sslcore.app import view_state
-from sslcore.app.state import ImageIndex, app_state
+from sslcore.app.images import ImageIndex, index_images
+from sslcore.app.state import app_state
 from sslcore.data.cache import file_stamp
 from sslcore.diagnostics.review import PoolPredictions
 from sslcore.errors import UserError
-from sslcore.methods import find_method, find_pretext
+from sslcore.methods import METHODS, PRETEXTS
 from sslcore.training.setup import classes_today, data_of
 from sslcore.wording import counted, percent
 from sslcore.workspace.frames import Frame
@@ -66,13 +68,13 @@ def _classes_today(folder: Path, project: Project, revision: int) -> list[str]:
 def with_frames(run: Run, project: Project) -> None:
     """Have any frames drawn that a run lacks."""
     if run.has_model and ((last := load_frame(run, run.history[-1].step)) is None or last.layout.awaits_umap):
-        app_state().scheduler.complete_map(run, project.raw)
+        background.draw_missing_maps(app_state().scheduler, run, project.raw)
 
 
 def describe_run(run: Run) -> str:
-    parts = [find_method(run.config.method).card.title, counted(run.budget, "label")]
+    parts = [METHODS[run.config.method].card.title, counted(run.budget, "label")]
     if run.config.pretrain:
-        parts[0] += f" after {find_pretext(run.config.pretrain).card.title}"
+        parts[0] += f" after {PRETEXTS[run.config.pretrain].card.title}"
     if run.status != Status.FINISHED or run.accuracy is None:
         parts.append("in progress" if run.status.is_active else run.status.value)
     if run.accuracy is not None:
@@ -94,7 +96,7 @@ def pool_and_images(folder: Path, project: Project) -> tuple[Pool, ImageIndex]:
     if run.source_domain:
         with contextlib.suppress(UserError):  # if the source is gone, only its pictures are
             data = data_of(run, project)
-    return pool, app_state().image_index(data, pool.digests, pool.paths)
+    return pool, index_images(data, pool.digests, pool.paths)
 
 
 def outcome_of(run: Run) -> PoolPredictions:

@@ -1,14 +1,13 @@
 """What the web server does besides pages. It imports nothing slow, so that the page paints at once."""
 
 import gc
-import io
 import os
 import threading
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from functools import cache
-from importlib import import_module, resources
-from pathlib import Path
+from importlib import resources
+from typing import TYPE_CHECKING
 
 import streamlit as st
 from starlette.concurrency import run_in_threadpool
@@ -16,17 +15,23 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Route
 
-from sslcore.app import downloads, notices, view_state
+from sslcore.app import STATIC, downloads, notices, view_state
 from sslcore.app.text import mistakes_shown
 from sslcore.errors import UserError, plain_words
 from sslcore.imports import OPTIMISERS, slow_import
 
-STATIC = Path(__file__).with_name("static")
-THUMBNAIL, PREVIEW, FULL = 256, 1024, 8192  # the longest side, in pixels
+if TYPE_CHECKING:
+    from sslcore.app.state import AppState
 
 HEAD_START = 2.5  # seconds in which a browser can fetch the page before slow imports take the interpreter
 
 _painted, _usable, _page_shown = threading.Event(), threading.Event(), threading.Event()
+
+
+def _app_state() -> "AppState":
+    from sslcore.app.state import app_state
+
+    return app_state()
 
 
 def _load() -> None:
@@ -36,7 +41,7 @@ def _load() -> None:
     _painted.wait(HEAD_START)
     try:
         with _lasting_objects():
-            import_module("sslcore.app.state").app_state()
+            _app_state()
     finally:
         _usable.set()
     _page_shown.wait(HEAD_START)
@@ -66,7 +71,7 @@ async def lifespan(app: object) -> AsyncIterator[None]:
     _loading.start()
     yield
     _usable.wait()
-    import_module("sslcore.app.state").app_state().scheduler.close()
+    _app_state().scheduler.close()
     gc.unfreeze()  # or extension modules report what was frozen as leaked
 
 
@@ -106,7 +111,9 @@ async def _keys(request: Request) -> Response:
     def store(actions: list[dict[str, str]]) -> object:
         _painted.set()
         _usable.wait()
-        return import_module("sslcore.app.annotate.keys").store(request.path_params["project"], actions)
+        from sslcore.app.annotate import keys
+
+        return keys.store(request.path_params["project"], actions)
 
     try:
         return JSONResponse(await run_in_threadpool(store, await request.json()))
@@ -123,20 +130,16 @@ def _plotly(request: Request) -> Response:
 
 
 def _image(request: Request) -> Response:
-    from sslcore.app.state import app_state
+    from sslcore.app.images import encoded_image
 
-    side, image_index = request.path_params["side"], app_state().image_indexes.get(request.path_params["index"])
     try:
-        picture = image_index.picture(request.path_params["row"], side) if image_index and side else None
+        found = encoded_image(**request.path_params)
     except (UserError, OSError):
-        picture = None
-    if picture is None:
+        found = None
+    if found is None:
         return Response(status_code=404)
-    picture.thumbnail((side, side))
-    kind, content = "png" if max(picture.size) <= 96 else "jpeg", io.BytesIO()
-    picture.save(content, kind, quality=88)
     # An index is named after its content, so its images never change.
-    return Response(content.getvalue(), media_type=f"image/{kind}", headers={"Cache-Control": "private, max-age=86400"})
+    return Response(found[0], media_type=found[1], headers={"Cache-Control": "private, max-age=86400"})
 
 
 ROUTES = [

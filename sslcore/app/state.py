@@ -4,18 +4,12 @@ import math
 import os
 import threading
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
-
-import numpy as np
-from PIL import Image
 
 from sslcore.annotation.loader import BackgroundLoader
 from sslcore.annotation.session import AnnotationSession
-from sslcore.app.server import THUMBNAIL
 from sslcore.data import sources
-from sslcore.data.cache import digest
-from sslcore.data.dataset import Dataset
 from sslcore.errors import UserError
 from sslcore.neighbors.umap_process import UMAP
 from sslcore.progress import Progress, silent
@@ -29,31 +23,8 @@ FIRST_DATA = "digits"
 SECONDS_FOR_A_PART = 1.5
 
 
-@dataclass(frozen=True, eq=False)
-class ImageIndex:
-    """Numbered images that the browser can ask for."""
-
-    key: str
-    data: Dataset
-    rows: np.ndarray  # each one's row in `data`, or -1 if it is gone
-
-    @property
-    def has_pictures(self) -> bool:
-        return not self.data.is_vectors
-
-    def url(self, number: int | str, side: int = THUMBNAIL) -> str | None:
-        return f"/sslcore/image/{self.key}/{side}/{number}" if self.has_pictures else None
-
-    def picture(self, number: int, side: int) -> Image.Image | None:
-        if self.data.is_vectors or number >= len(self.rows) or self.rows[number] < 0:
-            return None
-        return self.data.picture(self.rows[number], side // 2 + 1)
-
-
 @dataclass
 class OpenDataset:
-    """Open data."""
-
     fingerprint: str
     session: AnnotationSession  # idle until a page refreshes it
     loader: BackgroundLoader | None = None
@@ -69,8 +40,7 @@ class AppState:
         self.workspace = Workspace()
         self.catalogue = Catalogue(self.workspace)
         self.scheduler = Scheduler()
-        self.image_indexes: dict[str, ImageIndex] = {}
-        self._held: dict[str, OpenDataset] = {}
+        self._open: dict[str, OpenDataset] = {}
         self._opening: dict[str, threading.Lock] = {}
         self._asked_for = os.environ.get("SSLCORE_APP_DATA")
         UMAP.is_ready()
@@ -94,22 +64,22 @@ class AppState:
     ) -> Project:
         """With `recheck`, data that changed on disk is read again. `relation` is `identify`'s."""
         with self._opening.setdefault(source, threading.Lock()):
-            held = self._held.get(source)
-            if held and held.loader and held.loader.whole:
-                held = self._held[source] = OpenDataset(held.fingerprint, held.loader.whole)
-            fingerprint = sources.fingerprint(source) if held is None or recheck else held.fingerprint
-            if held and held.fingerprint == fingerprint and (part_will_do or not held.project.raw.unread):
-                entry = self.catalogue.get(held.project.id)
-                if entry and entry.source == source and not held.project.has_new_options:
-                    return held.project
-            if held and held.loader:
-                held.loader.stop()
-                held.loader = None
+            opened = self._open.get(source)
+            if opened and opened.loader and opened.loader.whole:
+                opened = self._open[source] = OpenDataset(opened.fingerprint, opened.loader.whole)
+            fingerprint = sources.fingerprint(source) if opened is None or recheck else opened.fingerprint
+            if opened and opened.fingerprint == fingerprint and (part_will_do or not opened.project.raw.unread):
+                entry = self.catalogue.get(opened.project.id)
+                if entry and entry.source == source and not opened.project.has_new_options:
+                    return opened.project
+            if opened and opened.loader:
+                opened.loader.stop()
+                opened.loader = None
             seconds = SECONDS_FOR_A_PART if part_will_do else math.inf
             project = Project(self.workspace, source, progress=progress, seconds=seconds, relation=relation)
-            if held:
-                held.session.is_retired = True
-            self._held[source] = OpenDataset(fingerprint, AnnotationSession(project))
+            if opened:
+                opened.session.stop()
+            self._open[source] = OpenDataset(fingerprint, AnnotationSession(project, self.scheduler))
             return project
 
     def project_with(self, project_id: str, paths: list[str]) -> Project | None:
@@ -127,35 +97,14 @@ class AppState:
         """Of a deleted project. What is held for it goes when its place is opened again."""
         if self._asked_for == project.source:
             self._asked_for = None
-        if (held := self._held.get(project.source)) and held.project.id == project.id:
-            held.session.is_retired = True
+        if (opened := self._open.get(project.source)) and opened.project.id == project.id:
+            opened.session.stop()
 
-    def held(self, project: Project) -> OpenDataset:
-        return self._held[project.source]
+    def open_dataset(self, project: Project) -> OpenDataset:
+        return self._open[project.source]
 
     def session(self, project: Project) -> AnnotationSession:
-        return self.held(project).session
-
-    def image_index(
-        self, data: Dataset, digests: np.ndarray | None = None, paths: np.ndarray | None = None
-    ) -> ImageIndex:
-        """All of `data`, or those of its images that had these digests and paths."""
-        is_whole = digests is None or paths is None
-        image_index = _image_index(
-            data, None if is_whole else tuple(zip(digests.tolist(), paths.tolist(), strict=True))
-        )  # type: ignore[union-attr]
-        self.image_indexes[image_index.key] = image_index
-        return image_index
-
-
-@lru_cache(maxsize=16)
-def _image_index(data: Dataset, wanted: tuple[tuple[str, str], ...] | None) -> ImageIndex:
-    rows = np.arange(len(data))
-    if wanted is not None:
-        renamed = {each: row for row, each in enumerate(data.digests)}
-        same = {pair: row for row, pair in enumerate(zip(data.digests, data.paths, strict=True))}
-        rows = np.array([same.get(pair, renamed.get(pair[0], -1)) for pair in wanted])
-    return ImageIndex(digest("".join(data.pixel_keys).encode(), rows.tobytes()), data, rows)
+        return self.open_dataset(project).session
 
 
 _first_use = threading.Lock()

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import streamlit as st
 
 from sslcore.errors import UserError, plain_words
-from sslcore.tracker import Activity
+from sslcore.progress import Activity
 
 
 def plain(text: str) -> str:

@@ -15,6 +15,7 @@ import click
 from sslcore.data.options import COLUMN_OPTIONS, ReadOptions
 from sslcore.data.realism_options import RealismOptions
 from sslcore.errors import UserError, plain_words
+from sslcore.params import MODES
 from sslcore.parsing import parse_assignments
 
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ common_options = options(
     workspace_option, click.option("--json", "as_json", is_flag=True, help="Write one JSON value to standard output.")
 )
 feature_options = options(
-    click.option("--mode", type=click.Choice(["scratch", "frozen", "finetune"]), help="Default: follows the data."),
+    click.option("--mode", type=click.Choice(MODES), help="Default: follows the data."),
     click.option("--backbone", metavar="NAME", help="Any timm model. Default: DINOv2-small."),
     click.option("--weights", metavar="FILE", help="Local weights for the backbone, in place of a download."),
     click.option("--resolution", type=int, help="Side of the square that the model sees, in pixels."),
@@ -194,7 +195,7 @@ def warn(what: str, problems: Sequence[tuple[str, str]], most: int = 10) -> None
     if problems:
         progress.close()
         lines = [f"{len(problems):,} {what}:", *(f"  {where}: {why}" for where, why in problems[:most])]
-        click.echo("\n".join(lines + ["  ..."] * (len(problems) > most)), err=True)
+        click.echo("\n".join([*lines, "  ..."] if len(problems) > most else lines), err=True)
 
 
 def given(values: dict[str, Any]) -> dict[str, Any]:

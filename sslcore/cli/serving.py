@@ -61,8 +61,11 @@ def app(
         Project(workspace, data, choices=choices).choose_classes(None if classes == "none" else choices)
     # A wheel carries the dashboard inside the package; a checkout has it at the top.
     script = next(file for file in (PACKAGE / "dashboard/app.py", PACKAGE.parent / "app.py") if file.exists())
-    flags = [f"--server.address={host}", *[f"--server.port={port}"] * bool(port)]
-    flags += ["--server.headless=true"] * (not browser)
+    flags = [f"--server.address={host}"]
+    if port:
+        flags.append(f"--server.port={port}")
+    if not browser:
+        flags.append("--server.headless=true")
     if host in ("0.0.0.0", "::"):  # or Streamlit asks a web service for this computer's address
         flags.append("--browser.serverAddress=localhost")
     sys.argv = ["streamlit", "run", str(script), *flags]
@@ -77,13 +80,13 @@ def app(
 @common_options
 def prepare(as_json: bool) -> None:
     """Compile UMAP and download the backbone, so that the first demo is quick."""
-    from sslcore.embeddings.timm_backbone import Backbone
+    from sslcore.embeddings.timm_backbone import DEFAULT_BACKBONE, DEFAULT_RESOLUTION, TimmBackbone
     from sslcore.neighbors.umap_process import UMAP
 
     click.echo("Compiling UMAP, which takes a minute or two the first time, and fetching the backbone.", err=True)
     UMAP.is_ready()
     try:
-        has_backbone = bool(Backbone().load())
+        has_backbone = bool(TimmBackbone((3, DEFAULT_RESOLUTION, DEFAULT_RESOLUTION), DEFAULT_BACKBONE).load())
     except UserError as error:
         has_backbone = False
         click.echo(f"{error}\nThe built-in data works without it.", err=True)

@@ -1,7 +1,7 @@
 """The settings of the realism checks. They import nothing slow, since the command line makes its options of them."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, Self
 
 from sslcore.errors import UserError
 
@@ -26,6 +26,10 @@ class RealismOptions:
             low, high = each.metadata["bounds"]
             if not low <= getattr(self, each.name) <= high:
                 raise UserError(f"{each.name.replace('_', ' ').capitalize()} must be from {low:,} to {high:,}.")
+
+    @classmethod
+    def from_keywords(cls, keywords: dict[str, Any]) -> Self:
+        return cls(**{each.name: keywords[each.name] for each in fields(cls) if keywords.get(each.name) is not None})
 
     def changes(self) -> dict[str, float]:
         return {each.name: value for each in fields(self) if (value := getattr(self, each.name)) != each.default}

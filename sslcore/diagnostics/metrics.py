@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,29 @@ from sslcore.methods.base.method import UNSEEN
 
 STAND_IN_THRESHOLD = 0.95  # for methods that make no pseudo-labels
 UNEVEN_RATIO = 2  # of the largest class to the smallest
+
+
+Accuracies = tuple[float | None, list[float | None]]  # over all, and by class
+
+
+@dataclass(frozen=True)
+class Score:
+    """A model and its labels-only baseline on the test set."""
+
+    labels: int
+    test_size: int
+    accuracy: float | None = None
+    class_accuracy: list[float | None] = field(default_factory=list)
+    baseline_accuracy: float | None = None
+    baseline_class_accuracy: list[float | None] = field(default_factory=list)
+
+    @property
+    def balanced_accuracy(self) -> float | None:
+        return balanced_accuracy(self.class_accuracy)
+
+    @property
+    def baseline_balanced_accuracy(self) -> float | None:
+        return balanced_accuracy(self.baseline_class_accuracy)
 
 
 class PseudoLabelQuality(NamedTuple):
@@ -62,8 +86,8 @@ def wilson_interval(rate: float, count: int) -> tuple[float, float]:
     """A 95% interval for a share seen in a random sample, sound also for small counts and near 100%."""
     z = 1.959964
     centre = rate + z**2 / (2 * count)
-    reach = z * math.sqrt(rate * (1 - rate) / count + z**2 / (4 * count**2))
-    return max((centre - reach) / (1 + z**2 / count), 0), min((centre + reach) / (1 + z**2 / count), 1)
+    half_width = z * math.sqrt(rate * (1 - rate) / count + z**2 / (4 * count**2))
+    return max((centre - half_width) / (1 + z**2 / count), 0), min((centre + half_width) / (1 + z**2 / count), 1)
 
 
 def correctness(guesses: np.ndarray, truth: np.ndarray) -> np.ndarray:

@@ -8,8 +8,8 @@ import torch.nn.functional as F
 from scipy import ndimage
 from torch import Tensor, nn
 
+from sslcore.embeddings.normalisation import Sphere, Standardise
 from sslcore.errors import UserError
-from sslcore.models.network import Sphere, Standardise
 
 THRESHOLD = 0.2  # of a map's peak
 
@@ -53,7 +53,7 @@ def heat_of(maps: Tensor, side: int, model: nn.Module) -> np.ndarray:
     """At the image's size, from 0 at the typical position to 1 at the peak."""
     # A padded, strided convolution is centred on the first pixel of its cell; a patch, on the middle.
     is_padded = any(next(layer for layer in model.modules() if isinstance(layer, nn.Conv2d)).padding)
-    shift = (1 / maps.shape[-1] - 1 / side) * is_padded
+    shift = 1 / maps.shape[-1] - 1 / side if is_padded else 0
     moves = maps.new_tensor([[1, 0, shift], [0, 1, shift]]).expand(len(maps), 2, 3)
     grid = F.affine_grid(moves, [len(maps), 1, side, side], align_corners=False)
     heat = F.grid_sample(maps[:, None], grid, padding_mode="border", align_corners=False)[:, 0]

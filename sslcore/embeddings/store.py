@@ -14,7 +14,7 @@ from sslcore.data.cache import Cache
 from sslcore.data.dataset import UNLABELLED, Dataset
 from sslcore.data.images import fit
 from sslcore.devices import CORES, choose_device, cpu_threads, fast_precision, has_bfloat16
-from sslcore.embeddings.timm_backbone import Backbone, Pretrained
+from sslcore.embeddings.embedder import PretrainedEmbedder
 from sslcore.progress import Progress, silent
 from sslcore.ray_backend import RayCluster
 
@@ -25,9 +25,9 @@ BATCH, RAY_BATCH = 8, 256  # images of 224 px: on a CPU, and in a task
 class FeatureStore:
     """`array` has a row per image, which holds zeros until that image is `ready`."""
 
-    def __init__(self, data: Dataset, backbone: Backbone, device: torch.device, cache: Path) -> None:
-        self._data, self._backbone, self._device = data, backbone, device
-        self._store = Cache(cache / "features" / f"{backbone.key}.sqlite")
+    def __init__(self, data: Dataset, embedder: PretrainedEmbedder, device: torch.device, cache: Path) -> None:
+        self._data, self._embedder, self._device = data, embedder, device
+        self._store = Cache(cache / "features" / f"{embedder.key}.sqlite")
         self._model: nn.Module | None = None
         self._rows: dict[str, list[int]] = {}
         for row, key in enumerate(data.pixel_keys):
@@ -51,11 +51,9 @@ class FeatureStore:
             missing = missing[np.argsort(labels[missing] == UNLABELLED, kind="stable")]
         if self._model is None:
             progress("Loading the backbone", 0, 1)
-            self._model = self._backbone.load().eval()
-            if isinstance(self._model, Pretrained):
-                self._model.read_only_the_class_token()
+            self._model = self._embedder.load_frozen()
         pixels_at_once = BATCH * (1 if self._device.type == "cpu" else 16) * 224**2
-        size = RAY_BATCH if ray else max(int(pixels_at_once / self._backbone.resolution**2), 4)
+        size = RAY_BATCH if ray else max(int(pixels_at_once / self._embedder.shape[-1] ** 2), 4)
         batches = self._decoded([missing[start : start + size] for start in range(0, len(missing), size)])
         with cpu_threads(CORES):
             for rows, features in self._on_ray(ray, batches) if ray else self._here(batches):
@@ -75,7 +73,7 @@ class FeatureStore:
             self.array[self._rows[key]], self.ready[self._rows[key]] = vector, True
 
     def _decoded(self, batches: list[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        side, channels = self._backbone.resolution, self._backbone.channels
+        channels, side, _ = self._embedder.shape
 
         def read(row: int) -> np.ndarray:
             return fit(self._data.picture(row, side), side, channels)

@@ -1,39 +1,43 @@
 """Pretrained timm backbones."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from sslcore.data.cache import digest
+from sslcore.embeddings.embedder import Layers, PretrainedEmbedder
 from sslcore.embeddings.hub import cached_weights
-from sslcore.embeddings.pretext_encoder import OwnEncoder
+from sslcore.embeddings.normalisation import Standardise
 from sslcore.errors import UserError
 from sslcore.imports import slow_import
-from sslcore.models.network import Standardise
 from sslcore.randomness import seeded_weights
 
 DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
+DEFAULT_RESOLUTION = 224
+BLOCKS_TUNED_ON_CPU = 2
 
 
-@dataclass(frozen=True)
-class Backbone:
-    name: str = DEFAULT_BACKBONE
-    resolution: int = 224
-    weights: str | None = None  # a local file, in place of the download
-    pretext: str | None = None  # if set, `name` is a small network that this task pretrained on the pool
-    channels: int = 3
+class TimmBackbone(PretrainedEmbedder):
+    """`weights` take the place of the download."""
 
-    def load(self, pretrained: bool = True) -> "Pretrained | OwnEncoder":
-        if self.pretext:
-            with seeded_weights(0):
-                encoder = OwnEncoder(self.name, (self.channels, self.resolution, self.resolution))
-            if pretrained:
-                encoder.read(str(self.weights))
-            return encoder
+    @property
+    def pretrained_name(self) -> str:
+        return self.name
+
+    def layers(self, sample: Tensor, with_weights: bool = True) -> Layers:
+        encoder = self.load(with_weights)
+        if sample.device.type == "cpu":
+            encoder.freeze_all_but(BLOCKS_TUNED_ON_CPU)
+        return Layers(nn.Identity(), encoder, encoder.width)
+
+    def load_frozen(self) -> nn.Module:
+        encoder = self.load().eval()
+        encoder.read_only_the_class_token()
+        return encoder
+
+    def load(self, pretrained: bool = True) -> "TimmEncoder":
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         timm = slow_import("timm")
         if not timm.is_model(self.name) and ":" not in self.name:
@@ -51,9 +55,9 @@ class Backbone:
             if file:
                 options["pretrained_cfg_overlay"] = {"file": file, "custom_load": file.endswith(".npz")}
             if config and config.fixed_input_size:
-                options["img_size"] = self.resolution
+                options["img_size"] = self.shape[-1]
             with seeded_weights(0):
-                return Pretrained(timm.create_model(name, pretrained, num_classes=0, **options))
+                return TimmEncoder(timm.create_model(name, pretrained, num_classes=0, **options))
         except Exception as error:  # the hub, safetensors and torch each have their own kinds
             cause = str(error).strip().partition("\n")[0][:200]
             if self.weights:
@@ -63,12 +67,8 @@ class Backbone:
                 f"file, or train from scratch, which needs neither. ({cause})"
             ) from error
 
-    @property
-    def key(self) -> str:
-        return digest(self.name, self.resolution, self.weights and Path(self.weights).read_bytes())
 
-
-class Pretrained(nn.Module):
+class TimmEncoder(nn.Module):
     """RGB images in [0, 1] to one feature vector each."""
 
     def __init__(self, model: Any) -> None:
@@ -81,7 +81,7 @@ class Pretrained(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         return self.model(self.standardise(images))
 
-    def train(self, mode: bool = True) -> "Pretrained":
+    def train(self, mode: bool = True) -> "TimmEncoder":
         # Small batches would ruin pretrained batch statistics, and dropout would draw from a shared generator.
         return super().train(False)
 

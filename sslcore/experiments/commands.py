@@ -1,16 +1,9 @@
 """The command line that repeats a run or a study."""
 
 import shlex
-from dataclasses import fields
 from typing import Any
 
-from sslcore.config import TrainConfig
 from sslcore.workspace.run import Run
-
-
-def changed(settings: TrainConfig) -> dict[str, Any]:
-    given = ((each, getattr(settings, each.name)) for each in fields(settings))
-    return {each.name: value for each, value in given if value != each.default and value != {}}
 
 
 def command(
@@ -30,9 +23,7 @@ def command(
 
 
 def command_of(run: Run) -> str:
-    options = {"method": run.config.method, "budget": run.budget} | changed(run.settings()) | run.realism
+    options = {"method": run.config.method, "budget": run.budget} | run.settings().keywords() | run.realism
     options |= run.options.changes() | run.columns
-    return (
-        command("train", run.source, run.folder_classes, run.label_file, options)
-        + " --use-held-out" * run.uses_held_out
-    )
+    line = command("train", run.source, run.folder_classes, run.label_file, options)
+    return f"{line} --use-held-out" if run.uses_held_out else line

@@ -21,10 +21,10 @@ from sslcore.files import scratch_folder, staged
 from sslcore.methods import BASELINE
 from sslcore.progress import Progress, Stopped
 from sslcore.training.job import Job
+from sslcore.training.learner import TrainTestData
 from sslcore.training.pretraining import pretrained
 from sslcore.training.provenance import code_key
 from sslcore.training.setup import fingerprint, reveal_budget, training_data
-from sslcore.training.tensors import TrainTestData
 from sslcore.training.trainer import require_labels
 from sslcore.workspace.ownership import take_ownership
 from sslcore.workspace.project import Project
@@ -57,7 +57,7 @@ class Comparison(Study):
         self._runtime = RuntimeEstimator(project.workspace)
         data = training_data(self.project, replace(settings, method=BASELINE), realism)
         self._configs = {name: resolve(entry, data) for name, entry in entries.items()}
-        if any(config.learner.learns_from_bags for config in self._configs.values()):
+        if any(config.method_class.learns_from_bags for config in self._configs.values()):
             raise UserError(
                 "mil is scored by groups and the others by images. Run it with `train`, beside its baseline."
             )
@@ -65,7 +65,7 @@ class Comparison(Study):
         reveal_budget(data, replace(settings, budget=self.budgets[-1]), realism)
         first = next(iter(entries))
         entries[CEILING], self._configs[CEILING] = entries[first], self._configs[first]
-        seen = fingerprint(self.project, settings.source)
+        seen = fingerprint(self.project, settings.source_domain)
         code = {name: code_key(config, COMPARISON_CODE) for name, config in self._configs.items()}
         grid = [(n, b, s) for s in range(seeds) for b in self.budgets for n in entries if n != CEILING]
         for name, budget, seed in [*grid, (CEILING, known_labels(data), 0)]:
@@ -73,7 +73,7 @@ class Comparison(Study):
             trials.append(Trial(key, name, budget, seed))
             self._settings[trials[-1]] = replace(entries[name], budget=budget, seed=seed)
         request = {"methods": list(methods), "pretrain": list(pretrain) or None}
-        self.describe(trials, request, settings, self._configs.values())
+        self.make_record(trials, request, settings, self._configs.values())
 
     def waves(self) -> list[list[Trial]]:
         """Baselines come first, so that the others need not train their own."""
@@ -117,9 +117,9 @@ class Comparison(Study):
 
         def pack() -> tuple[Any, Any]:
             job.pretrain()
-            backbone, files = run.config.architecture.backbone, _read(run.folder)
-            if backbone and backbone.weights and run.config.mode == "finetune":
-                files[WEIGHTS + Path(backbone.weights).suffix] = Path(backbone.weights).read_bytes()
+            weights, files = run.config.model.embedder.weights, _read(run.folder)
+            if weights and run.config.pretrained_name and run.config.model.trains_embedder:
+                files[WEIGHTS + Path(weights).suffix] = Path(weights).read_bytes()
             return partial(_train_elsewhere, files, settings.device), unpack
 
         def unpack(files: Files) -> list[Result]:

@@ -7,6 +7,7 @@ from typing import Any
 from sslcore.config import TrainConfig
 from sslcore.experiments.records import LABELS_ONLY
 from sslcore.methods import BASELINE
+from sslcore.params import FINETUNE
 from sslcore.parsing import parse_assignments
 
 NO_PRETRAINING = "none"
@@ -22,7 +23,7 @@ def contenders(methods: Sequence[str], pretraining: Sequence[str], shared: Train
             name = LABELS_ONLY if entry.strip() == BASELINE else entry.strip()
             if name == TRANSFER:
                 unset: dict[str, Any] = dict.fromkeys(("steps", "network", "pretrain"))
-                found[name] = replace(shared, method=BASELINE, mode="finetune", **unset)
+                found[name] = replace(shared, method=BASELINE, mode=FINETUNE, **unset)
             else:
                 title = f"{name} after {task}" if start.pretrain and len(pretraining) > 1 else name
                 found[title] = _parse(entry, start)

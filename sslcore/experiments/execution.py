@@ -7,7 +7,7 @@ from sslcore.config import ResolvedConfig
 from sslcore.experiments.records import Result, Trial
 from sslcore.progress import Progress, Stopped
 from sslcore.ray_backend import RayCluster
-from sslcore.training.tensors import TrainTestData
+from sslcore.training.learner import TrainTestData
 from sslcore.training.trainer import threads_for
 
 

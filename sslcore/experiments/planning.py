@@ -1,6 +1,5 @@
 """From plain keywords, as typed or as stored in a record, to a study."""
 
-from dataclasses import fields
 from typing import Any
 
 from sslcore.config import TrainConfig
@@ -18,24 +17,17 @@ CODE_CHANGED = (
 )
 
 
-def split_options(options: dict[str, Any]) -> tuple[TrainConfig, Realism]:
-    checks = {each.name for each in fields(Realism)}
-    settings = TrainConfig(**{name: value for name, value in options.items() if name not in checks})
-    return settings, Realism(**{name: value for name, value in options.items() if name in checks})
-
-
 def plan_study(kind: str, project: Project, budgets: list[int], seeds: int, **options: Any) -> Study:
+    realism = Realism.from_keywords(options)
     if kind == Simulation.kind:
-        strategies = options.pop("strategies")
-        return Simulation(project, strategies, budgets, seeds, *split_options(options))
-    methods, pretrain = options.pop("methods"), options.pop("pretrain", None) or []
-    return Comparison(project, methods, budgets, seeds, *split_options(options), pretrain)
+        return Simulation(project, options["strategies"], budgets, seeds, TrainConfig.from_keywords(options), realism)
+    settings = TrainConfig.from_keywords(options | {"pretrain": None})
+    return Comparison(project, options["methods"], budgets, seeds, settings, realism, options.get("pretrain") or [])
 
 
 def resume_study(project: Project, record: StudyRecord) -> Study:
     """The same study on the labels that it began with, whatever has been labelled since."""
-    options = {each.name for kind in (TrainConfig, Realism) for each in fields(kind)}
-    if record.fingerprint is None or record.request.keys() - options - {"methods", "strategies", "budgets", "seeds"}:
+    if record.fingerprint is None:
         raise UserError(CODE_CHANGED)  # another version stored it
     project = project.snapshot()
     if study_is_outdated(record, project):

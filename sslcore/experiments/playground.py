@@ -1,6 +1,5 @@
 """Learning on 2-D points, where the model's whole boundary can be watched. Nothing here is saved."""
 
-import threading
 import time
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,23 +9,18 @@ import torch
 
 from sslcore.config import TrainConfig, resolve
 from sslcore.data.dataset import UNLABELLED, Dataset
-from sslcore.diagnostics.metrics import accuracy
-from sslcore.errors import plain_words
-from sslcore.methods import NAMES, find_method
 from sslcore.methods.base.method import Method
 from sslcore.models.tensor_store import TensorStore
 from sslcore.neighbors.layout import Projector
 from sslcore.randomness import CPU
-from sslcore.training.inference import context_of, infer
+from sslcore.scheduler import Task
+from sslcore.training.learner import FittedModel, Learner
 from sslcore.training.maps import Plane, draw_frame
-from sslcore.training.tensors import TrainTestData
-from sslcore.training.trainer import Trainer
 from sslcore.workspace.frames import Frame
 
 SETS = ("moons", "circles", "spirals", "blobs", "overlap")
-METHODS = [name for name in NAMES if not find_method(name).learns_from_bags]
 STEPS, LOOKS = 400, 8
-LOOK_SECONDS = 0.25  # at least, so that a quick solver can be seen at work
+LOOK_SECONDS = 0.25  # at least, so that a quick method can be seen at work
 
 
 class Scene(NamedTuple):
@@ -91,44 +85,38 @@ def one_label_each(data: Dataset) -> set[int]:
     return set(np.unique(data.labels[data.pool], return_index=True)[1].tolist())
 
 
-class PlaygroundRun:
-    """Trains a method and its baseline in a thread of its own, from the moment that it is made."""
+class PlaygroundRun(Task):
+    """A method and its baseline on some points, with a picture of both at a few moments."""
+
+    noun = "playground run"
 
     def __init__(self, data: Dataset, method: str, labelled: set[int]) -> None:
+        super().__init__()
         assert data.array is not None
         self.request = (id(data), method, frozenset(labelled))
         self.views: tuple[View, View] | None = None  # the method's, and that of labels only
-        self.error: str | None = None
-        self.progress, self.is_abandoned = 0.0, False
-        self._data, self._tensors = data, TrainTestData.split(data, TensorStore.hold(data.array, CPU))
         self._labels = np.where(np.isin(np.arange(len(data.pool)), list(labelled)), data.labels[data.pool], UNLABELLED)
-        self._config = resolve(TrainConfig(method, steps=STEPS, device="cpu"), data)
-        self.thread = threading.Thread(target=self._train, name="playground", daemon=True)
-        self.thread.start()
+        config = resolve(TrainConfig(method, steps=STEPS, device="cpu"), data)
+        self._learner = Learner.on(data, config, TensorStore.hold(data.array, CPU))
 
-    def _train(self) -> None:
-        try:
-            trainer = Trainer(self._config, self._tensors.pool, self._labels, len(self._data.classes))
-            alone: dict[int, View] = {}
-            for look in range(1, LOOKS + 1):
-                started, until = time.monotonic(), round(trainer.method.steps * (look / LOOKS) ** 2)
-                if self.is_abandoned:
-                    return
-                if until > trainer.method.done:
-                    trainer.train(until=until)
-                    if trainer.baseline.done not in alone:  # a probe is solved once
-                        alone[trainer.baseline.done] = self._view(trainer.baseline)
-                    self.views = self._view(trainer.method), alone[trainer.baseline.done]
-                    self.progress = trainer.method.progress
-                    time.sleep(max(LOOK_SECONDS - (time.monotonic() - started), 0) * (not trainer.is_finished))
-        except Exception as error:
-            self.error = plain_words(error)
+    def work(self) -> None:
+        trainer = self._learner.start(self._labels)
+        method, baseline = trainer.method, trainer.baseline
+        alone: dict[int, View] = {}
+        for look in range(1, LOOKS + 1):
+            self.report("Training", method.done, method.steps)
+            started, until = time.monotonic(), round(method.steps * (look / LOOKS) ** 2)
+            if until > method.done:
+                trainer.train(until=until)
+                if baseline.done not in alone:  # a probe is solved once
+                    alone[baseline.done] = self._view(baseline)
+                self.views = self._view(method), alone[baseline.done]
+                if not trainer.is_finished:
+                    time.sleep(max(LOOK_SECONDS - (time.monotonic() - started), 0))
 
-    def _view(self, learner: Method) -> View:
-        data, tensors, network = self._data, self._tensors, learner.predictor()
-        pool, rows = tensors.pool, np.arange(len(tensors.pool))
-        context = context_of(self._config, network, pool, infer(network, pool), self._labels, data.classes, rows)
-        plane = Plane(network, pool)
-        in_the_plane = replace(context, embeddings=torch.from_numpy(plane.points))  # so that "far" looks far
-        frame = draw_frame(Projector(), learner.done, rows, in_the_plane, self._labels, plane)
-        return View(frame, accuracy(infer(network, tensors.test).predictions, tensors.test_truth))
+    def _view(self, method: Method) -> View:
+        fitted = FittedModel(self._learner, self._labels, method.predictor())
+        plane, rows = Plane(fitted.network, self._learner.tensors.pool), np.arange(len(self._labels))
+        in_the_plane = replace(fitted.context, embeddings=torch.from_numpy(plane.points))  # so that "far" looks far
+        frame = draw_frame(Projector(), method.done, rows, in_the_plane, self._labels, plane)
+        return View(frame, fitted.score.accuracy)

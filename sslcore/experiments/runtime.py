@@ -4,7 +4,7 @@ import statistics
 from functools import cached_property
 
 from sslcore.config import ResolvedConfig
-from sslcore.methods import NAMES
+from sslcore.methods import METHODS
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.run import Run, Status, saved_runs
 
@@ -21,16 +21,16 @@ class RuntimeEstimator:
     @cached_property
     def _runs(self) -> list[Run]:
         runs = saved_runs(self._workspace, most=MOST_CONSULTED)
-        return [run for run in runs if run.status == Status.FINISHED and run.config.method in NAMES]
+        return [run for run in runs if run.status == Status.FINISHED and run.config.method in METHODS]
 
     def seconds(self, config: ResolvedConfig, pool_size: int) -> float:
-        if not config.learner.gradient_trained:
+        if not config.method_class.gradient_trained:
             return SAVING_SECONDS + SOLVER_SECONDS * pool_size
         alike = [
             run.train_seconds / run.config.steps
             for run in self._runs
-            if (run.config.architecture, run.config.device) == (config.architecture, config.device)
-            and run.config.learner.gradient_trained
+            if (run.config.model, run.config.device) == (config.model, config.device)
+            and run.config.method_class.gradient_trained
         ]
-        guess = STEP_SECONDS.get("cnn-pooled" if config.pretrain else config.architecture.network, 0.05)
+        guess = STEP_SECONDS.get("cnn-pooled" if config.pretrain else config.model.trained_part, 0.05)
         return SAVING_SECONDS + config.steps * (statistics.median(alike) if alike else guess)

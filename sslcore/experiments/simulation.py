@@ -20,12 +20,11 @@ from sslcore.experiments.study import Study, work_key
 from sslcore.files import scratch_folder
 from sslcore.methods import BASELINE
 from sslcore.progress import Progress, silent
-from sslcore.strategies import find_strategy, pick
-from sslcore.training.inference import can_learn, context_of, infer, untrained_network
+from sslcore.strategies import STRATEGIES
+from sslcore.strategies.picking import pick
+from sslcore.training.learner import Learner, TrainTestData
 from sslcore.training.pretraining import pretrained
 from sslcore.training.provenance import code_key
-from sslcore.training.tensors import TrainTestData
-from sslcore.training.trainer import Trainer
 from sslcore.workspace.project import Project
 
 SIMULATION_CODE = ("strategies/", "experiments/simulation.py", "experiments/study.py")
@@ -45,31 +44,29 @@ class SimulatedSession:
     unanswerable: np.ndarray
 
     def run(self, tensors: TrainTestData, progress: Progress = silent) -> list[Result]:
-        config, pool, results = self.config, tensors.pool, []
-        labels, asked = np.full(len(pool), UNLABELLED), np.zeros(len(pool), bool)
-        network = untrained_network(config, pool)
+        learner, results = Learner(self.config, tensors, self.classes, self.copies), []
+        config, truth, asked = self.config, tensors.test_truth, np.zeros(len(tensors.pool), bool)
+        fitted = learner.fit(np.full(len(asked), UNLABELLED))
         for budget in self.budgets:
-            context = context_of(config, network, pool, infer(network, pool), labels, self.classes, self.copies)
             seed, count = config.seed * 1_000_003 + int(asked.sum()), budget - int(asked.sum())
-            rows = [each.row for each in pick(context, self.strategy, count, seed, asked | self.unanswerable)]
-            asked[rows], labels = True, labels.copy()
-            labels[rows] = self.answers[rows]
-            guesses, seconds = np.full(len(tensors.test), labels.max()), 0.0  # with one class, all that can be said
-            if can_learn(labels):
-                trainer = Trainer(config, pool, labels, len(self.classes), alone=True)
-                trainer.finish(progress)
-                network, seconds = trainer.method.predictor(), trainer.seconds
-                guesses = infer(network, tensors.test).predictions
+            rows = [each.row for each in pick(fitted.context, self.strategy, count, seed, asked | self.unanswerable)]
+            asked[rows] = True
+            fitted = learner.fit(np.where(asked, self.answers, UNLABELLED), with_baseline=False, progress=progress)
+            accuracy, by_class = fitted.score.accuracy, fitted.score.class_accuracy
+            if accuracy is None:  # with labels of one class, that class is all that can be said
+                guesses = np.full(len(truth), fitted.labels.max())
+                accuracy = metrics.accuracy(guesses, truth)
+                by_class = metrics.class_accuracy(guesses, truth, len(self.classes))
             result = Result(
                 self.strategy,
                 budget,
                 config.seed,
-                metrics.accuracy(guesses, tensors.test_truth),
-                metrics.class_accuracy(guesses, tensors.test_truth, len(self.classes)),
-                seconds,
+                accuracy,
+                by_class,
+                fitted.seconds,
                 uses_pool=config.method != BASELINE,
                 picked=self.paths[rows].tolist(),
-                has_uneven_classes=metrics.has_uneven_classes(self.answers, tensors.test_truth),
+                has_uneven_classes=metrics.has_uneven_classes(self.answers, truth),
             )
             results.append(result)
         return results
@@ -92,30 +89,26 @@ class Simulation(Study):
         project = self.project
         names, data = list(dict.fromkeys([RANDOM, *strategies])), realism.apply(project.data, 0)
         for name in names:
-            find_strategy(name)
+            STRATEGIES.require(name)
         if self.budgets[-1] > (known := int((project.data.labels[data.pool] != UNLABELLED).sum())):
             raise UserError(f"The budget is {self.budgets[-1]:,}, but the pool has {known:,} labels to reveal.")
         ours = resolve(settings, data)
-        if realism.validation or settings.source or ours.learner.learns_from_bags:
+        if realism.validation or settings.source_domain or ours.method_class.learns_from_bags:
             raise UserError("A simulation takes no validation set, source domain or labels for groups.")
-        # On fixed features, labels only means a probe on those same features.
-        alone = resolve(replace(settings, method=BASELINE, params={}), data)
-        if ours.architecture.is_fixed:
-            alone = replace(ours, method=BASELINE, params={}, mode="frozen")
         self._configs: dict[Trial, ResolvedConfig] = {}
         self._runtime, self._device, seen = (
             RuntimeEstimator(project.workspace),
             settings.device,
             project.data.fingerprint,
         )
-        learners = [ours] if ours.method == BASELINE else [ours, alone]
-        code = {learner.method: code_key(learner, SIMULATION_CODE) for learner in learners}
+        configs = [ours] if ours.method == BASELINE else [ours, ours.baseline()]
+        code = {each.method: code_key(each, SIMULATION_CODE) for each in configs}
         for seed in range(seeds):
-            for config in (replace(learner, seed=seed) for learner in learners):
+            for config in (replace(each, seed=seed) for each in configs):
                 for name in names:
                     key = work_key(config, seen, code[config.method], name, self.budgets, realism)
                     self._configs[Trial(key, name, self.budgets[-1], seed)] = config
-        self.describe(list(self._configs), {"strategies": list(strategies)}, settings, [ours])
+        self.make_record(list(self._configs), {"strategies": list(strategies)}, settings, [ours])
 
     def trial_seconds(self, trial: Trial) -> float:
         return len(self.budgets) * self._runtime.seconds(self._configs[trial], len(self.project.data.pool)) * 0.8
@@ -133,8 +126,7 @@ class Simulation(Study):
 
 
 def _pack(session: SimulatedSession, device: str | None) -> tuple[partial, type[list]]:
-    backbone = session.config.architecture.backbone
-    weights = backbone.weights if backbone and not session.config.architecture.is_fixed else None
+    weights = session.config.model.embedder.weights if session.config.model.trains_embedder else None
     file = (Path(weights).name, Path(weights).read_bytes()) if weights else None
     return partial(_run_elsewhere, session, device, file), list
 

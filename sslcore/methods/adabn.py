@@ -3,6 +3,7 @@ from sslcore.methods.base.method import Card
 from sslcore.methods.components.averages import with_statistics_of
 from sslcore.methods.components.domains import DomainAdaptationMethod
 from sslcore.models.network import Network
+from sslcore.params import SCRATCH
 
 
 class AdaBN(DomainAdaptationMethod):
@@ -17,7 +18,7 @@ class AdaBN(DomainAdaptationMethod):
         choose_when="A labelled source differs from your images in lighting or colour.",
     )
     Params = GradientParams
-    modes = ("scratch",)
+    modes = (SCRATCH,)
     needs = "it re-estimates the batch normalisation of a network of its own"
 
     def loss(self, batch: Batch) -> Losses:

@@ -17,7 +17,7 @@ from sslcore.methods.components.graphs import GraphParams
 from sslcore.methods.mean_teacher import MeanTeacher
 from sslcore.methods.poisson import Poisson, heat_flow
 from sslcore.neighbors.clusters import whitener
-from sslcore.params import MODES, param
+from sslcore.params import FROZEN, MODES, SCRATCH, param
 
 
 class Auto(BlendedMethod):
@@ -43,9 +43,9 @@ class Auto(BlendedMethod):
 
     @classmethod
     def variant(cls, mode: str, on_vectors: bool) -> type[Method]:
-        if mode == "frozen":
+        if mode == FROZEN:
             return cls
-        return BlendedPropagation if on_vectors and mode == "scratch" else MeanTeacher
+        return BlendedPropagation if on_vectors and mode == SCRATCH else MeanTeacher
 
     def __init__(self, task: Task, params: Params) -> None:
         super().__init__(task, params)

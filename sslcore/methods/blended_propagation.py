@@ -17,7 +17,7 @@ from sslcore.methods.base.transductive import one_hot
 from sslcore.methods.components.blending import BlendedMethod, Linear
 from sslcore.methods.components.graphs import GraphParams, conjugate_gradients, degrees
 from sslcore.methods.label_propagation import harmonic
-from sslcore.params import param
+from sslcore.params import SCRATCH, param
 
 MOST_REGRESSED = 5000
 RIDGE = 1e-5  # per pool image
@@ -37,7 +37,7 @@ class BlendedPropagation(BlendedMethod):
         paper="Built on Zhu, Ghahramani and Lafferty 2003, Gaussian Fields and Harmonic Functions",
         choose_when="You have points or raw pixels, and labels that are picked or uneven between classes.",
     )
-    modes = ("scratch",)
+    modes = (SCRATCH,)
     needs = "it works on points and raw pixels, and `auto` does its work on features"
 
     @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from sslcore.methods.base.gradient import Batch, Losses, SemiSupervisedParams, u
 from sslcore.methods.base.method import Card, Task
 from sslcore.methods.components.averages import untracked
 from sslcore.methods.components.domains import DomainAdaptationMethod
-from sslcore.params import param, weight_param
+from sslcore.params import FINETUNE, SCRATCH, param, weight_param
 
 
 class DANN(DomainAdaptationMethod):
@@ -22,7 +22,7 @@ class DANN(DomainAdaptationMethod):
         paper="Ganin et al. 2016, Domain-Adversarial Training of Neural Networks",
         choose_when="A labelled source shows your classes in another style.",
     )
-    modes = ("scratch", "finetune")
+    modes = (SCRATCH, FINETUNE)
     needs = "it changes the features themselves"
 
     @dataclass(frozen=True)

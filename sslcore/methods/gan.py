@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from sslcore.embeddings.small_networks import mlp
 from sslcore.methods.base.gradient import Batch, GradientMethod, Losses, SemiSupervisedParams, unlabelled_param
 from sslcore.methods.base.method import Card, Task
-from sslcore.params import param, weight_param
+from sslcore.params import SCRATCH, param, weight_param
 
 LATENT = 64
 
@@ -27,7 +27,7 @@ class SemiSupervisedGan(GradientMethod):
         choose_when="You want to see what the model takes an image to look like.",
     )
     makes_pseudo_labels = False
-    modes = ("scratch",)
+    modes = (SCRATCH,)
     needs = "it has to generate whole inputs, and a discriminator that learns features"
 
     @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class SemiSupervisedGan(GradientMethod):
             return {"labelled": F.cross_entropy(self.network(labelled), batch.targets)}
         real, fakes = self.views.weak(batch.unlabelled), self.generate(len(batch.unlabelled))
         self.show_images("Generated images", fakes)
-        embeddings = self.network.embed(torch.cat([real, fakes.detach(), *[labelled] * is_joint]))
+        embeddings = self.network.embed(torch.cat([real, fakes.detach(), *([labelled] if is_joint else [])]))
         on_real, on_fakes, on_labelled = self.network.head(embeddings).tensor_split([len(real), 2 * len(real)])
         self.record(batch.rows, on_real.argmax(1))
         # The fake class has a fixed logit of 0, so the log-odds of being real are the others' log-sum-exp.

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from sslcore.methods.base.gradient import Batch, GradientMethod, GradientParams, Losses
 from sslcore.methods.base.method import Card, Method
 from sslcore.methods.base.transductive import TransductiveMethod
-from sslcore.params import BaseParams, param
+from sslcore.params import FROZEN, BaseParams, param
 
 
 class Supervised(GradientMethod):
@@ -28,7 +28,7 @@ class Supervised(GradientMethod):
 
     @classmethod
     def variant(cls, mode: str, on_vectors: bool) -> type[Method]:
-        return Probe if mode == "frozen" else cls
+        return Probe if mode == FROZEN else cls
 
     def loss(self, batch: Batch) -> Losses:
         return {"labelled": F.cross_entropy(self.network(self.views.strong(batch.labelled)), batch.targets)}

@@ -1,99 +1,82 @@
-"""A model's build, in enough detail to feed it, make it afresh and load it again."""
+"""What a model is: an embedder, a head, and whether the embedder is trained too."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from sslcore.data.dataset import Dataset
 from sslcore.data.pixels import PixelScale
-from sslcore.embeddings.small_networks import ENCODERS
+from sslcore.embeddings.embedder import Embedder, NewNetwork, PretrainedEmbedder, RawInputs
+from sslcore.embeddings.pretext_encoder import PretextEncoder
 from sslcore.embeddings.store import FeatureStore
-from sslcore.embeddings.timm_backbone import Backbone, Pretrained
+from sslcore.embeddings.timm_backbone import TimmBackbone
 from sslcore.errors import UserError
+from sslcore.files import known_fields
 from sslcore.models.heads import Head, KernelHead
-from sslcore.models.network import Network, Sphere, Standardise
+from sslcore.models.network import Network
 from sslcore.models.tensor_store import TensorStore, pixels
-from sslcore.neighbors.clusters import FEW_DIMENSIONS
 from sslcore.progress import Progress, silent
 
-BLOCKS_TUNED_ON_CPU = 2
+EMBEDDERS = {"raw": RawInputs, "new": NewNetwork, "timm": TimmBackbone, "pretext": PretextEncoder}  # as stored
 
 
 @dataclass(frozen=True)
 class ModelConfig:
-    network: str  # one of ENCODERS; "linear" or "kernel" for a head alone; "backbone" to fine-tune
-    shape: tuple[int, ...]  # of one input to the whole model: (channels, side, side) or (dimensions,)
-    backbone: Backbone | None = None
+    embedder: Embedder
+    head: Literal["linear", "kernel"] = "linear"
+    trains_embedder: bool = False
     scale: PixelScale | None = None  # of the deep images that it learnt from, and so of all that it is shown
 
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"kind": next(name for name, kind in EMBEDDERS.items() if type(self.embedder) is kind)}
+
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Self:
-        backbone, scale = fields["backbone"], fields.get("scale")
-        return cls(
-            fields["network"], tuple(fields["shape"]), backbone and Backbone(**backbone), scale and PixelScale(*scale)
-        )
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        kind, given, scale = EMBEDDERS[stored["kind"]], stored["embedder"], stored["scale"]
+        embedder = kind(**known_fields(kind, given, shape=tuple(given["shape"])))
+        return cls(**known_fields(cls, stored, embedder=embedder, scale=scale and PixelScale(*scale)))
 
     @property
-    def frozen_backbone(self) -> Backbone | None:
-        return None if self.network == "backbone" else self.backbone
+    def takes_images(self) -> bool:
+        return len(self.embedder.shape) == 3
 
     @property
-    def is_fixed(self) -> bool:
-        """Whether only a head is trained, so that the embeddings never change."""
-        return self.network in ("linear", "kernel")
+    def frozen_backbone(self) -> PretrainedEmbedder | None:
+        """If there is one, it stays outside the network, whose inputs are its stored features."""
+        return self.embedder if isinstance(self.embedder, PretrainedEmbedder) and not self.trains_embedder else None
 
     @property
-    def pretrained_name(self) -> str | None:
-        """The name of a backbone that was pretrained elsewhere, which any figure has to own up to."""
-        return self.backbone.name if self.backbone and not self.backbone.pretext else None
+    def trained_part(self) -> str:
+        """In a word: the kind of head, the name of a small network, or "backbone"."""
+        if not self.trains_embedder:
+            return self.head
+        return self.embedder.name if isinstance(self.embedder, NewNetwork) else "backbone"
 
     def features(self, data: Dataset, device: torch.device, cache: Path) -> FeatureStore | None:
         """If the inputs are a backbone's features: those, as far as they are cached."""
-        return (
-            FeatureStore(data.rescaled(self.scale), self.frozen_backbone, device, cache)
-            if self.frozen_backbone
-            else None
-        )
+        backbone = self.frozen_backbone
+        return FeatureStore(data.rescaled(self.scale), backbone, device, cache) if backbone else None
 
     def inputs(self, data: Dataset, device: torch.device, cache: Path, progress: Progress = silent) -> TensorStore:
         """All of `data` as the trained network takes it."""
-        if data.is_vectors or len(self.shape) == 1:
-            if data.shape != self.shape:
-                wanted = f"vectors of {self.shape[0]} numbers" if len(self.shape) == 1 else "images"
+        shape = self.embedder.shape
+        if data.is_vectors or not self.takes_images:
+            if data.shape != shape:
+                wanted = "images" if self.takes_images else f"vectors of {shape[0]} numbers"
                 raise UserError(f"This model takes {wanted}, but these inputs are shaped {data.shape}.")
             assert data.array is not None
             return TensorStore.hold(data.array, device)
         if features := self.features(data, device, cache):
             return TensorStore.hold(features.fill(progress), device)
-        return TensorStore.hold(
-            pixels(data.rescaled(self.scale), self.shape[1], self.shape[0], cache, progress), device
-        )
+        return TensorStore.hold(pixels(data.rescaled(self.scale), shape[1], shape[0], cache, progress), device)
 
-    def build(self, classes: int, sample: Tensor, pretrained: bool = True) -> Network:
-        """A new network, its fixed statistics taken from a sample of the pool."""
-        stem: nn.Module
-        encoder: nn.Module
-        if self.network == "backbone":
-            assert self.backbone
-            encoder = self.backbone.load(pretrained)
-            if sample.device.type == "cpu" and isinstance(encoder, Pretrained):
-                encoder.freeze_all_but(BLOCKS_TUNED_ON_CPU)
-            stem, width = nn.Identity(), encoder.width
-        elif self.network in ENCODERS:
-            stem, (encoder, width) = _standardiser(sample), ENCODERS[self.network](tuple(sample.shape[1:]))
-        else:
-            encoder, width = nn.Identity(), sample[0].numel()
-            stem = Sphere(sample.mean(0)) if width > FEW_DIMENSIONS else _standardiser(sample)
-        head = KernelHead(stem(sample), classes) if self.network == "kernel" else Head(width, classes)
+    def build(self, classes: int, sample: Tensor, with_weights: bool = True) -> Network:
+        """A new network, its fixed statistics taken from a sample of its inputs."""
+        embedder = self.embedder if self.trains_embedder else RawInputs(tuple(sample.shape[1:]))
+        stem, encoder, width = embedder.layers(sample, with_weights)
+        head = KernelHead(stem(sample), classes) if self.head == "kernel" else Head(width, classes)
         network = Network(stem, encoder, head, width).to(sample.device)
         return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-
-def _standardiser(sample: Tensor) -> Standardise:
-    """One scale for all dimensions, which keeps distances in proportion."""
-    mean = sample.mean((0, 2, 3), keepdim=True)[0] if sample.ndim == 4 else sample.mean(0)
-    scale = (sample - mean).square().mean().sqrt()
-    return Standardise(mean, scale.clamp_min(1e-6 if sample.ndim == 4 else 1e-12))  # vectors come in any unit

@@ -4,13 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from sslcore.devices import fast_precision
 from sslcore.models.heads import Head
-
-LINEAR_RANGE = 30  # standard deviations
 
 
 class Network(nn.Module):
@@ -43,34 +40,3 @@ class Network(nn.Module):
                 yield
         finally:
             self.train(was_training)
-
-
-class Standardise(nn.Module):
-    mean: Tensor
-    scale: Tensor
-
-    def __init__(self, mean: Tensor, scale: Tensor) -> None:
-        super().__init__()
-        self.register_buffer("mean", mean.clone())
-        self.register_buffer("scale", scale.clone())
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        standard = (inputs - self.mean) / self.scale
-        if inputs.ndim != 2:
-            return standard
-        # Unlike a pixel, a value can lie so far out that it would swamp a batch. It is drawn in, and keeps its order.
-        near = standard.clamp(-LINEAR_RANGE, LINEAR_RANGE)
-        return near + (standard - near).asinh()
-
-
-class Sphere(nn.Module):
-    """Centres features on the pool's mean and gives them unit length, so that angles measure likeness."""
-
-    mean: Tensor
-
-    def __init__(self, mean: Tensor) -> None:
-        super().__init__()
-        self.register_buffer("mean", mean.flatten().clone())
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        return F.normalize(inputs.flatten(1) - self.mean, dim=1)

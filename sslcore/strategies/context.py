@@ -18,7 +18,7 @@ from sslcore.randomness import Random
 class Model(NamedTuple):
     probabilities: Tensor  # per image
     head: Head
-    perturbed: Callable[[np.ndarray, Random], Tensor]  # probabilities for a fresh augmentation of some rows
+    perturbed: Callable[[np.ndarray, Random], Tensor] | None = None  # probabilities for augmented copies of some rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +30,8 @@ class QueryContext:
     classes: list[str]
     copies: np.ndarray
     model: Model | None = None  # there is none until two classes have a label
-    metric: str = "euclidean"  # of k-center
     sampled_from: int | None = None  # the pool's size, if these rows are only a sample of it
+    metric: str = "euclidean"  # of k-center
     pending: list[int] = field(default_factory=list)  # picked earlier and still waiting for a label
 
     @cached_property
@@ -56,7 +56,7 @@ class QueryContext:
         return centred / centred.square().sum(1).mean().sqrt().clamp_min(1e-9)
 
     @property
-    def fitted(self) -> Model:
+    def trained(self) -> Model:
         assert self.model is not None
         return self.model
 
@@ -65,13 +65,6 @@ class QueryContext:
             return None, None
         confidence, label = self.model.probabilities[row].max(0)
         return self.classes[label], float(confidence)
-
-
-Chosen = tuple[np.ndarray, np.ndarray]
-"""Pool rows in the order picked, and the score of each."""
-
-Choose = Callable[[QueryContext, np.ndarray, int, Random], Chosen]
-"""Picks exactly `count` of the candidate rows, given that there are so many."""
 
 
 def subsample(rows: np.ndarray, most: int, random: Random) -> np.ndarray:

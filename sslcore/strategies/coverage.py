@@ -10,7 +10,8 @@ from torch import Tensor
 from sslcore.neighbors.clusters import FEW_DIMENSIONS, k_means, whitener
 from sslcore.neighbors.search import nearest, neighbours_of
 from sslcore.randomness import Random
-from sslcore.strategies.context import Chosen, QueryContext, subsample
+from sslcore.strategies.base import Chosen, Strategy
+from sslcore.strategies.context import QueryContext, subsample
 from sslcore.strategies.uncertainty import margin_of
 
 SAMPLE = 3000  # coverage is estimated on this many images, from this many candidates
@@ -76,15 +77,29 @@ def gaussian(width: float) -> Kernel:
     return lambda squared: (squared / -(width**2)).exp_()
 
 
-def max_herding(context: QueryContext, candidates: np.ndarray, count: int, random: Random) -> Chosen:
+class MaxHerding(Strategy):
     """Bae et al. 2024."""
-    return cover(context, candidates, count, random, gaussian(1))
+
+    name = "maxherding"
+    description = "Best smooth cover of the pool"
+    why = "Typical of an uncovered region"
+    needs_model = False
+
+    def choose(self, context: QueryContext, candidates: np.ndarray, count: int, random: Random) -> Chosen:
+        return cover(context, candidates, count, random, gaussian(1))
 
 
-def prob_cover(context: QueryContext, candidates: np.ndarray, count: int, random: Random) -> Chosen:
+class ProbCover(Strategy):
     """Yehuda et al. 2022. A faint smooth kernel breaks ties, and takes over once everything is covered."""
-    radius = pure_radius(context, random)
-    return cover(context, candidates, count, random, lambda d: (d < radius**2) + 1e-4 * gaussian(1)(d))
+
+    name = "probcover"
+    description = "Covers most uncovered neighbours"
+    why = "Has many uncovered neighbours"
+    needs_model = False
+
+    def choose(self, context: QueryContext, candidates: np.ndarray, count: int, random: Random) -> Chosen:
+        radius = pure_radius(context, random)
+        return cover(context, candidates, count, random, lambda d: (d < radius**2) + 1e-4 * gaussian(1)(d))
 
 
 def pure_radius(context: QueryContext, random: Random) -> float:
@@ -95,37 +110,51 @@ def pure_radius(context: QueryContext, random: Random) -> float:
     return float(to_foreign.quantile(1 - PURITY))
 
 
-def auto(context: QueryContext, candidates: np.ndarray, count: int, random: Random) -> Chosen:
+class Auto(Strategy):
     """Herding that narrows, and leans on the model's doubts, as labels grow (after Bae et al. 2025)."""
-    space = context.unit_scale
-    if context.model is None and min(space.shape) > FEW_DIMENSIONS:
-        return cover(context, candidates, count, random, gaussian(1), view=whitener(space, 0.25), refined=REFINED)
-    if context.model is None:
-        return max_herding(context, candidates, count, random)
-    per_class = len(context.labelled) / len(context.classes)
-    doubt = (margin_of(context.model.probabilities) + LEAST_DOUBT) ** min(per_class / 2, 2)
-    return cover(context, candidates, count, random, gaussian(min(WIDEST, (2 / per_class) ** 0.25)), doubt)
+
+    name = "auto"
+    description = "Typical images first, then ones the model doubts"
+    why = "Typical of a region that needs a label"
+    needs_model = False
+
+    def choose(self, context: QueryContext, candidates: np.ndarray, count: int, random: Random) -> Chosen:
+        space = context.unit_scale
+        if context.model is None and min(space.shape) > FEW_DIMENSIONS:
+            return cover(context, candidates, count, random, gaussian(1), view=whitener(space, 0.25), refined=REFINED)
+        if context.model is None:
+            return cover(context, candidates, count, random, gaussian(1))
+        per_class = len(context.labelled) / len(context.classes)
+        doubt = (margin_of(context.model.probabilities) + LEAST_DOUBT) ** min(per_class / 2, 2)
+        return cover(context, candidates, count, random, gaussian(min(WIDEST, (2 / per_class) ** 0.25)), doubt)
 
 
-def typiclust(context: QueryContext, candidates: np.ndarray, count: int, random: Random) -> Chosen:
+class TypiClust(Strategy):
     """Hacohen et al. 2022: the densest image of each large cluster that has the fewest labels."""
-    space = context.unit_scale
-    clusters = k_means(space, min(len(context.taken) + count, MOST_CLUSTERS), random.seed())
-    sizes = np.bincount(clusters)
-    labels_in = np.bincount(clusters[context.taken], minlength=len(sizes))
-    waiting = np.bincount(clusters[candidates], minlength=len(sizes))
-    is_open = np.isin(np.arange(len(space)), candidates)
-    typicality = np.full(len(space), np.nan)
-    picks = []
-    for _ in range(count):
-        cluster = np.lexsort((-sizes, labels_in, sizes <= SMALL_CLUSTER, waiting == 0))[0]
-        members = np.flatnonzero(clusters == cluster)
-        if np.isnan(typicality[members[0]]):
-            distances = neighbours_of(space[members], min(TYPICALITY_NEIGHBOURS, len(members) // 2))[0]
-            typicality[members] = 1 / (distances.mean(1) + 1e-5) if distances.size else 0
-        options = members[is_open[members]]
-        picks.append(options[typicality[options].argmax()])
-        is_open[picks[-1]] = False
-        labels_in[cluster] += 1
-        waiting[cluster] -= 1
-    return np.array(picks), typicality[picks]
+
+    name = "typiclust"
+    description = "Densest image of each cluster"
+    why = "The heart of a neglected cluster"
+    needs_model = False
+
+    def choose(self, context: QueryContext, candidates: np.ndarray, count: int, random: Random) -> Chosen:
+        space = context.unit_scale
+        clusters = k_means(space, min(len(context.taken) + count, MOST_CLUSTERS), random.seed())
+        sizes = np.bincount(clusters)
+        labels_in = np.bincount(clusters[context.taken], minlength=len(sizes))
+        waiting = np.bincount(clusters[candidates], minlength=len(sizes))
+        is_open = np.isin(np.arange(len(space)), candidates)
+        typicality = np.full(len(space), np.nan)
+        picks = []
+        for _ in range(count):
+            cluster = np.lexsort((-sizes, labels_in, sizes <= SMALL_CLUSTER, waiting == 0))[0]
+            members = np.flatnonzero(clusters == cluster)
+            if np.isnan(typicality[members[0]]):
+                distances = neighbours_of(space[members], min(TYPICALITY_NEIGHBOURS, len(members) // 2))[0]
+                typicality[members] = 1 / (distances.mean(1) + 1e-5) if distances.size else 0
+            options = members[is_open[members]]
+            picks.append(options[typicality[options].argmax()])
+            is_open[picks[-1]] = False
+            labels_in[cluster] += 1
+            waiting[cluster] -= 1
+        return np.array(picks), typicality[picks]

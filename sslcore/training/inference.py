@@ -1,8 +1,6 @@
 """Asking a network about images, without changing it."""
 
-import copy
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +10,10 @@ from torch import Tensor
 from sslcore.augment.views import ImageViews, VectorViews, Views
 from sslcore.config import ResolvedConfig
 from sslcore.data.dataset import UNLABELLED
-from sslcore.embeddings.small_networks import ENCODERS
 from sslcore.models.network import Network
 from sslcore.models.tensor_store import TensorStore
 from sslcore.progress import Progress, silent
-from sslcore.randomness import Random, seeded_weights
-from sslcore.strategies.context import Model, QueryContext
+from sslcore.randomness import Random
 
 STATISTICS_SAMPLE = 4096
 OUTLIER_DISTANCE = 10  # in units of the distance from the median within which 95% of the rows lie
@@ -60,43 +56,12 @@ def pool_sample(pool: TensorStore) -> Tensor:
     return sample[distances <= OUTLIER_DISTANCE * usual] if usual > 0 else sample
 
 
-def untrained_network(config: ResolvedConfig, pool: TensorStore) -> Network:
-    """For picks before there are labels. Raw inputs say more than a random network's view of them."""
-    architecture = config.architecture
-    if architecture.network in ENCODERS:
-        architecture = replace(architecture, network="linear")
-    with seeded_weights(0):
-        return architecture.build(2, pool_sample(pool))
-
-
 def views_for(config: ResolvedConfig, sample: Tensor, random: Random) -> Views:
     if config.strength == 0:
         return Views(random)
     if sample.ndim == 4:
         return ImageViews(random, config.flip, config.strength)
     return VectorViews(random, sample.std(0, correction=0), config.strength)
-
-
-def context_of(
-    config: ResolvedConfig,
-    network: Network,
-    pool: TensorStore | None,
-    seen: Inference,
-    labels: np.ndarray,
-    classes: list[str],
-    copies: np.ndarray,
-) -> QueryContext:
-    """What picking strategies need, given what `network` has `seen` in `pool`."""
-
-    def perturbed(rows: np.ndarray, random: Random) -> Tensor:
-        assert pool is not None, "only the consistency strategy needs the images themselves"
-        views = views_for(config, pool_sample(pool), Random(random.seed(), pool.device))
-        return infer(network, pool.subset(rows), change=views.strong).probabilities
-
-    model = None
-    if can_learn(labels):
-        model = Model(seen.probabilities, copy.deepcopy(network.head).cpu(), perturbed)
-    return QueryContext(seen.embeddings, labels, classes, copies, model)
 
 
 def can_learn(labels: np.ndarray) -> bool:

@@ -19,12 +19,12 @@ from sslcore.diagnostics.metrics import has_uneven_classes
 from sslcore.errors import UserError, plain_words
 from sslcore.files import staged
 from sslcore.progress import Progress, Stopped, silent
-from sslcore.tracker import ProgressTracker
+from sslcore.scheduler import Task
+from sslcore.training.learner import Learner, TrainTestData
 from sslcore.training.observer import Observer, PretrainingObserver
 from sslcore.training.pretraining import Pretraining
 from sslcore.training.provenance import code_key
 from sslcore.training.setup import data_of, fingerprint, is_data_of, reveal_budget, training_data
-from sslcore.training.tensors import TrainTestData
 from sslcore.training.trainer import SLICE_SECONDS, Trainer, require_labels
 from sslcore.workspace.ownership import take_ownership
 from sslcore.workspace.project import Project
@@ -36,13 +36,17 @@ LAST_REVEAL = 0.9  # of a network's steps; it would hardly learn from labels tha
 log = logging.getLogger(__name__)
 
 
-class Job:
+class Job(Task):
+    noun = "run"
+
     def __init__(self, run: Run, data: Dataset | None, lock: FileLock, project_name: str = "") -> None:
         """Use `Job.new`, `Job.again` or `Job.resume`, which check the request before any slow work."""
+        super().__init__()
+        self.key = run.id
+        self.request: object = None  # what was asked for, to tell a second click from a new run
         self.run, self.data, self.lock, self.project_name = run, data, lock, project_name
         self.tensors: TrainTestData | None = None  # made from `data` unless it is supplied
-        self.tracker = ProgressTracker()
-        self.is_paused = self.is_stopping = False
+        self.is_paused = False
         self._pool = run.pool()
         self._progress: Progress = silent
         self._wake = threading.Event()
@@ -75,10 +79,10 @@ class Job:
             config=config,
             budget=pool.spent(pool.labels),
             uses_held_out=use_held_out,
-            source_domain=settings.source and project.beside(settings.source).source,
+            source_domain=settings.source_domain and project.beside(settings.source_domain).source,
             realism=realism.changes(),
             revision=project.revision,
-            fingerprint=fingerprint(project, settings.source),
+            fingerprint=fingerprint(project, settings.source_domain),
         )
         return cls._begin(project, run, data, pool)
 
@@ -110,6 +114,19 @@ class Job:
         choose_device(run.config.device)
         lock = take_ownership(run.folder)
         return cls(replace(Run.load(run.folder), status=Status.QUEUED, error=None, alerts=[]), data, lock, project.name)
+
+    def work(self) -> None:
+        self.execute(live=True)
+
+    def drop(self) -> None:
+        self.execute()  # which records it as stopped
+
+    @property
+    def is_over(self) -> bool:
+        return not self.lock.is_locked
+
+    def describe(self) -> str:
+        return f"a {'paused run' if self.is_paused else 'run'} on {self.project_name}"
 
     def pause(self, paused: bool = True) -> None:
         self.is_paused = paused
@@ -182,13 +199,11 @@ class Job:
         run, config, pool, tensors = self.run, self.run.config, self._pool, self.tensors
         if tensors is None:
             assert self.data is not None
-            tensors = TrainTestData.prepare(
-                self.data, config.architecture, config.device, run.workspace.cache, self._prepare
-            )
+            tensors = TrainTestData.prepare(self.data, config, run.workspace.cache, self._prepare)
         self._prepare("Building the model", 0, 1)
-        context = {"bags": pool.bags, "from_source": pool.from_source}
-        trainer = Trainer(config, tensors.pool, pool.labels, len(run.classes), bool(run.shared_baseline), **context)
-        observer = Observer(run, trainer, tensors, live)
+        learner = Learner(config, tensors, run.classes, pool.copies)
+        trainer = learner.start(pool.labels, not run.shared_baseline, bags=pool.bags, from_source=pool.from_source)
+        observer = Observer(run, trainer, learner, live)
         self._drive(observer, run.checkpoint_file, "Training")
         observer.conclude(self._report)
         run.status = Status.FINISHED if trainer.is_finished else Status.STOPPED

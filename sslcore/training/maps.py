@@ -8,8 +8,8 @@ from sslcore.models.tensor_store import TensorStore
 from sslcore.neighbors.boundary import approximate_surface, exact_surface
 from sslcore.neighbors.layout import NEIGHBOURS, Layout, Projector
 from sslcore.neighbors.search import neighbours_of
-from sslcore.strategies import Pick, pick
 from sslcore.strategies.context import QueryContext
+from sslcore.strategies.picking import Pick, pick
 from sslcore.training.inference import infer
 from sslcore.workspace.frames import Frame
 

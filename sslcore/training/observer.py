@@ -1,4 +1,4 @@
-"""Looking at a trainer from outside: readings, frames and the final outcome. It changes no weight."""
+"""Looking at a trainer from outside: metrics, frames and the final predictions. It changes no weight."""
 
 import time
 from dataclasses import replace
@@ -9,19 +9,19 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor
 
-from sslcore.data.bags import members_of
 from sslcore.data.dataset import UNLABELLED
 from sslcore.diagnostics import metrics
 from sslcore.diagnostics.alerts import alerts
+from sslcore.diagnostics.metrics import Accuracies
 from sslcore.files import staged
 from sslcore.methods.base.method import Method
 from sslcore.models.network import Network
 from sslcore.neighbors.layout import Projector
 from sslcore.neighbors.search import neighbours_of
 from sslcore.progress import Progress, silent
-from sslcore.training.inference import Inference, context_of, infer
+from sslcore.training.inference import Inference, infer
+from sslcore.training.learner import Learner, TrainTestData
 from sslcore.training.maps import MOST_MAPPED, Plane, draw_frame, sample_rows
-from sslcore.training.tensors import TrainTestData
 from sslcore.training.trainer import Trainer, fit_probe
 from sslcore.workspace.run import Metrics, Run, snapshot_name
 
@@ -32,14 +32,12 @@ TRAINING_PER_FRAME = 5  # seconds of training for each second spent on a frame
 MILESTONES, SNAPSHOTS = 12, 6  # looks that a run gets however short it is, if they are cheap: watched, and not
 CHEAP_SECONDS = 0.6
 
-Accuracies = tuple[float | None, list[float | None]]  # over all, and by class
-
 
 class Observer:
     """With `live` it draws frames as the run goes. Without, it keeps snapshots from which to draw them later."""
 
-    def __init__(self, run: Run, trainer: Trainer, tensors: TrainTestData, live: bool) -> None:
-        self.run, self.trainer, self.tensors, self.live = run, trainer, tensors, live
+    def __init__(self, run: Run, trainer: Trainer, learner: Learner, live: bool) -> None:
+        self.run, self.trainer, self.learner, self.live = run, trainer, learner, live
         self.pool = run.pool()
         self.projector = Projector()
         self._sample: np.ndarray | None = None
@@ -72,7 +70,7 @@ class Observer:
         if self._sample is None:
             self._sample = sample_rows(self.labels, self._affordable_size())
         revealed = [row for _, rows in self.run.reveals for row in rows]
-        bags = self.tensors.test_bags
+        bags = self.learner.tensors.test_bags
         scored = sample_rows(np.full(len(bags), UNLABELLED), max(len(self._sample) // 4, FEWEST_LIVE))
         if self.trainer.method.learns_from_bags:
             scored = np.flatnonzero(np.isin(bags, bags[scored]))
@@ -87,7 +85,9 @@ class Observer:
     def conclude(self, progress: Progress) -> None:
         """Score on the whole test set, and keep the model and its view of the whole pool."""
         run, method = self.run, self.trainer.method
-        seen, pseudo_labels = self._look(np.arange(len(method.known)), np.arange(len(self.tensors.test)), progress)
+        seen, pseudo_labels = self._look(
+            np.arange(len(method.known)), np.arange(len(self.learner.tensors.test)), progress
+        )
         self._keep("outcome", seen, pseudo_labels, method.known, flips=method.flips.cpu().numpy())
         with staged(run.model_file) as partial:
             save_file({key: each.contiguous().cpu() for key, each in method.predictor().state_dict().items()}, partial)
@@ -106,7 +106,7 @@ class Observer:
 
     def _keep(self, name: str, seen: Inference, pseudo_labels: np.ndarray, labels: np.ndarray, **others: Any) -> None:
         arrays = {"labels": labels, "pseudo_labels": pseudo_labels, "probabilities": seen.probabilities.numpy()}
-        if name == "outcome" or not self.trainer.config.architecture.is_fixed:  # or else the outcome's serve
+        if name == "outcome" or self.trainer.config.model.trains_embedder:  # or else the outcome's serve
             arrays["embeddings"] = seen.embeddings.half().numpy()
         self.run.save_arrays(name, **arrays, **others)
 
@@ -136,7 +136,7 @@ class Observer:
             baseline_accuracy=baseline,
             class_accuracy=class_accuracy,
             baseline_class_accuracy=baseline_by_class,
-            test_groups=len(np.unique(self.tensors.test_bags[test_rows])) if method.learns_from_bags else None,
+            test_groups=len(np.unique(self.learner.tensors.test_bags[test_rows])) if method.learns_from_bags else None,
             losses=_plain(method.losses),
             watched=_plain({title: each for title, each in watched.items() if title not in pictures}),
             **metrics.pseudo_label_quality(guesses[unlabelled], kept[unlabelled], right[unlabelled], classes)._asdict(),
@@ -148,17 +148,9 @@ class Observer:
         self.run.add_metrics(measured)
         return seen, pseudo_labels
 
-    def _score(self, learner: Method, network: Network, rows: np.ndarray, progress: Progress) -> Accuracies:
-        seen, truth = infer(network, self.tensors.test.subset(rows), progress), self.tensors.test_truth[rows]
-        guesses = seen.predictions
-        accuracy = metrics.accuracy(guesses, truth)
-        if self.trainer.method.learns_from_bags:
-            bags = members_of(self.tensors.test_bags[rows])
-            scores = [learner.bag_scores(*seen.subset(bag)).numpy() for bag in bags]
-            accuracy = metrics.bag_accuracy(scores, [truth[bag] for bag in bags])
-            for bag, each in zip(bags, scores, strict=True):
-                guesses[bag] = each.argmax()
-        return accuracy, metrics.class_accuracy(guesses, truth, len(self.run.classes))
+    def _score(self, method: Method, network: Network, rows: np.ndarray, progress: Progress) -> Accuracies:
+        bag_scores = method.bag_scores if self.trainer.method.learns_from_bags else None
+        return self.learner.test(network, rows, progress, bag_scores)
 
     def _baseline_score(self, ours: Accuracies, rows: np.ndarray, progress: Progress) -> Accuracies:
         method, baseline = self.trainer.method, self.trainer.baseline
@@ -173,9 +165,7 @@ class Observer:
         run, pool = self.run, self.trainer.method.task.pool
         shown = sample_rows(self.labels[rows], MOST_MAPPED)
         rows, seen = rows[shown], seen.subset(shown)
-        labels, copies = self.labels[rows], self.pool.copies[rows]
-        context = context_of(run.config, network, pool.subset(rows), seen, labels, run.classes, copies)
-        context = replace(context, sampled_from=len(pool))
+        context = self.learner.context(network, seen, self.labels, rows)
         frame = draw_frame(self.projector, self.step, rows, context, pseudo[shown], Plane.of(network, pool))
         as_bytes = {title: (each * 255).byte().permute(0, 2, 3, 1).cpu().numpy() for title, each in pictures.items()}
         replace(frame, pictures=as_bytes).save(run.frame_file(self.step))
@@ -196,7 +186,8 @@ class PretrainingObserver(Observer):
 
     def __init__(self, run: Run, trainer: Trainer, live: bool) -> None:
         pool, nothing = trainer.method.task.pool, np.empty(0, int)
-        super().__init__(run, trainer, TrainTestData(pool, pool.subset(nothing), nothing, nothing), live)
+        tensors = TrainTestData(pool, pool.subset(nothing), nothing, nothing)
+        super().__init__(run, trainer, Learner(trainer.config, tensors, run.classes, run.pool().copies), live)
 
     @property
     def step(self) -> int:
@@ -211,7 +202,7 @@ class PretrainingObserver(Observer):
 
     def _network(self) -> Network:
         network = super()._network()  # a copy
-        fit_probe(network, self.tensors.pool, self.labels, self.run.config.seed)
+        fit_probe(network, self.learner.tensors.pool, self.labels, self.run.config.seed)
         return network
 
     def _watched(self, rows: np.ndarray, seen: Inference) -> dict[str, Any]:

@@ -9,9 +9,10 @@ import torch
 from sslcore.config import ResolvedConfig
 from sslcore.data.cache import digest
 from sslcore.data.dataset import UNLABELLED, Dataset
+from sslcore.embeddings.embedder import NewNetwork
 from sslcore.embeddings.pretext_encoder import save_encoder
-from sslcore.methods import find_pretext
-from sslcore.models.config import ModelConfig
+from sslcore.methods import PRETEXTS
+from sslcore.params import SCRATCH
 from sslcore.progress import Progress, silent
 from sslcore.training.provenance import code_key
 from sslcore.training.trainer import Trainer
@@ -21,14 +22,14 @@ class Pretraining:
     """It is given no label. The encoder is cached by the pool's content, the settings and the code."""
 
     def __init__(self, config: ResolvedConfig, data: Dataset, cache: Path) -> None:
-        backbone = config.architecture.backbone
-        assert backbone and backbone.pretext
+        assert config.pretrain
+        embedder = NewNetwork(config.model.embedder.shape, config.model.embedder.name)
         self.config = replace(
             config,
-            method=backbone.pretext,
-            params=asdict(find_pretext(backbone.pretext).Params()),
-            mode="scratch",
-            architecture=ModelConfig(backbone.name, config.architecture.shape, scale=config.architecture.scale),
+            method=config.pretrain,
+            params=asdict(PRETEXTS[config.pretrain].Params()),
+            mode=SCRATCH,
+            model=replace(config.model, embedder=embedder, trains_embedder=True),
             steps=config.pretrain_steps,
         )
         self._data, self._cache = data, cache
@@ -38,16 +39,18 @@ class Pretraining:
         self.file = cache / "encoders" / f"{key}.safetensors"
 
     def trainer(self, progress: Progress = silent) -> Trainer:
-        inputs = self.config.architecture.inputs(self._data, torch.device(self.config.device), self._cache, progress)
+        inputs = self.config.model.inputs(self._data, torch.device(self.config.device), self._cache, progress)
         pool = inputs.subset(self._data.pool)
-        return Trainer(self.config, pool, np.full(len(pool), UNLABELLED), len(self._data.classes) or 2, alone=True)
+        return Trainer(
+            self.config, pool, np.full(len(pool), UNLABELLED), len(self._data.classes) or 2, with_baseline=False
+        )
 
     def keep(self, trainer: Trainer) -> None:
         save_encoder(trainer.method.predictor(), self.file)
 
 
 def pretrained(config: ResolvedConfig, data: Dataset, cache: Path, progress: Progress = silent) -> ResolvedConfig:
-    """The recipe with its encoder, if it asks for one, trained now or found in the cache."""
+    """The configuration with its encoder, if it asks for one, trained now or found in the cache."""
     if not config.pretrain:
         return config
     phase = Pretraining(config, data, cache)

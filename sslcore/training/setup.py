@@ -14,7 +14,7 @@ from sslcore.data.dataset import UNLABELLED, Dataset, Role
 from sslcore.data.domains import join
 from sslcore.data.realism import Realism
 from sslcore.errors import UserError
-from sslcore.methods import find_method
+from sslcore.methods import METHODS
 from sslcore.workspace.history import Action, Event
 from sslcore.workspace.project import Project
 from sslcore.workspace.run import Pool, Run
@@ -25,10 +25,10 @@ def training_data(project: Project, settings: TrainConfig, realism: Realism, use
     data = annotations.data
     if use_held_out:
         data = replace(data, roles=np.where(annotations.excluded, Role.ASIDE, Role.POOL))
-    if find_method(settings.method).learns_from_bags:
+    if METHODS[settings.method].learns_from_bags:
         data = deal_labels(data, annotations.excluded)
     data = realism.apply(data, settings.seed)
-    return join(data, project.beside(settings.source).data) if settings.source else data
+    return join(data, project.beside(settings.source_domain).data) if settings.source_domain else data
 
 
 def fingerprint(project: Project, source: str | None = None) -> str:
@@ -112,7 +112,7 @@ def reveal_budget(data: Dataset, settings: TrainConfig, realism: Realism) -> Poo
     truth, bags, from_source = data.labels[rows], data.bags[rows], data.from_source[rows]
     own = np.where(from_source, UNLABELLED, truth)
     labels, validation = realism.reveal(own, len(data.classes), settings.budget, settings.seed)
-    if find_method(settings.method).learns_from_bags:
+    if METHODS[settings.method].learns_from_bags:
         labels = reveal_whole_bags(labels, truth, bags)
     paths, digests = np.array(data.paths)[rows], np.array(data.digests)[rows]
     labels = np.where(from_source, truth, labels)

@@ -12,12 +12,14 @@ from safetensors.torch import save_file
 
 from sslcore.config import ResolvedConfig
 from sslcore.devices import CORES, CORES_FOR_SMALL_WORK, cpu_threads
+from sslcore.embeddings.embedder import NewNetwork
 from sslcore.embeddings.small_networks import Dropout
 from sslcore.errors import UserError
 from sslcore.files import staged, undamaged
 from sslcore.imports import OPTIMISERS, slow_import
+from sslcore.methods import BASELINE
 from sslcore.methods.base.method import Checkpoint, Method, Task
-from sslcore.methods.supervised import Probe, Supervised
+from sslcore.methods.supervised import Probe
 from sslcore.models.network import Network
 from sslcore.models.tensor_store import TensorStore
 from sslcore.progress import Progress, silent
@@ -38,18 +40,16 @@ class Trainer:
         pool: TensorStore,
         labels: np.ndarray,
         classes: int,
-        alone: bool = False,
-        **context: np.ndarray,
+        with_baseline: bool = True,
+        **groups: np.ndarray | None,
     ) -> None:
-        """`alone` leaves the baseline out, and `context` is that of `build_method`."""
-        if config.learner.needs_labels:
+        """`groups` are those of `build_method`."""
+        if config.method_class.needs_labels:
             require_labels(labels)
         slow_import(OPTIMISERS)  # now, since it is not training time
-        self.method = build_method(config, config.learner, config.params, pool, labels, classes, **context)
-        labels_only = Probe if config.architecture.is_fixed else Supervised
-        self.baseline = self.method
-        if config.learner is not labels_only and not alone:
-            self.baseline = build_method(config, labels_only, {}, pool, labels, classes)
+        self.method = self.baseline = build_method(config, pool, labels, classes, **groups)
+        if with_baseline and config.method != BASELINE:
+            self.baseline = build_method(config.baseline(), pool, labels, classes)
         self.config = config
         self.seconds = 0.0  # spent in the method's own steps
         self._device = pool.device
@@ -69,7 +69,7 @@ class Trainer:
                 if method.done >= last or time.perf_counter() - started > seconds:
                     break
         if self.is_finished:
-            method.predictor()  # fitting a solver's head is part of its training
+            method.predictor()  # fitting a transductive method's head is part of its training
         if self._device.type != "cpu":
             torch.accelerator.synchronize(self._device)
         self.seconds += time.perf_counter() - started
@@ -99,19 +99,19 @@ class Trainer:
     def load(self, file: Path) -> None:
         with undamaged(file, "Delete it to start this run over."), safe_open(file, "pt") as saved:
             names, details = saved.keys(), saved.metadata()
-            for role, learner in (("method", self.method), ("baseline", self.baseline)):
+            for role, method in (("method", self.method), ("baseline", self.baseline)):
                 own = (name for name in names if name.startswith(f"{role}/"))
                 tensors = {name.partition("/")[2]: saved.get_tensor(name) for name in own}
-                learner.restore(Checkpoint(tensors, json.loads(details[role])))
+                method.restore(Checkpoint(tensors, json.loads(details[role])))
         self.seconds = float(details["seconds"])
 
     def relabel(self, labels: np.ndarray) -> None:
-        for learner in {self.method, self.baseline}:
-            learner.relabel(labels)
+        for method in {self.method, self.baseline}:
+            method.relabel(labels)
 
 
 def threads_for(config: ResolvedConfig) -> int:
-    is_small = config.learner.gradient_trained and config.architecture.network in ("cnn", "mlp", "linear")
+    is_small = config.method_class.gradient_trained and config.model.trained_part in ("cnn", "mlp", "linear")
     return CORES_FOR_SMALL_WORK if is_small else CORES
 
 
@@ -122,28 +122,27 @@ def require_labels(labels: np.ndarray) -> None:
 
 def build_method(
     config: ResolvedConfig,
-    learner: type[Method],
-    params: dict[str, object],
     pool: TensorStore,
     labels: np.ndarray,
     classes: int,
     bags: np.ndarray | None = None,
     from_source: np.ndarray | None = None,
 ) -> Method:
+    method_class = config.method_class
     random, sample = Random(config.seed, pool.device), pool_sample(pool)
 
     def new_network(number: int) -> Network:
         # Seeded apart from `random`, so that method and baseline start from the same weights.
         with seeded_weights(hash((config.seed, number))):
-            network = config.architecture.build(classes, sample)
+            network = config.model.build(classes, sample)
         if pool.device.type == "cuda" and config.steps >= STEPS_THAT_REPAY_COMPILING and find_spec("triton"):
             network.encoder.compile()
         for layer in network.modules():
             if isinstance(layer, Dropout):
                 layer.random = random
         # A random head would waste a short run, and its gradients would damage pretrained weights.
-        has_features = config.mode != "scratch" or config.pretrain
-        if has_features and learner.gradient_trained and pool.device.type != "meta":
+        has_features = not isinstance(config.model.embedder, NewNetwork)
+        if has_features and method_class.gradient_trained and pool.device.type != "meta":
             fit_probe(network, pool, labels, config.seed)
         return network
 
@@ -152,7 +151,7 @@ def build_method(
     views = views_for(config, sample, random)
     task = Task(pool, labels, classes, config.steps, random, views, new_network, bags, from_source)
     with seeded_weights(config.seed):  # for any layers of the method's own
-        return learner(task, learner.Params.resolve(config.mode, params)).to(pool.device)
+        return method_class(task, method_class.Params.resolve(config.mode, config.params)).to(pool.device)
 
 
 def fit_probe(network: Network, pool: TensorStore, labels: np.ndarray, seed: int) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from sslcore.errors import UserError
-from sslcore.experiments.commands import changed, command_of
+from sslcore.experiments.commands import command_of
 from sslcore.experiments.comparison import result_of
 from sslcore.experiments.records import LABELS_ONLY, Result, StudyRecord
 from sslcore.experiments.simulation import Simulation
@@ -61,12 +61,12 @@ class ReportSubject:
         results = [*baselines.values(), *results]
         shown = _best_runs(results, first.workspace) or {first.config.method: first}
         shared = {k: v for k, v in _settings(first).items() if all(_settings(run).get(k) == v for run in runs)}
-        backbone = next(filter(None, (run.config.architecture.pretrained_name for run in runs)), None)
+        backbone = next(filter(None, (run.config.pretrained_name for run in runs)), None)
         return cls(first.source, first.classes, results, False, shown, shared, list(map(command_of, runs)), backbone)
 
 
 def _settings(run: Run) -> dict[str, Any]:
-    return changed(run.settings()) | run.realism | {"device": run.config.device}
+    return run.settings().keywords() | run.realism | {"device": run.config.device}
 
 
 def _names(runs: list[Run]) -> list[str]:

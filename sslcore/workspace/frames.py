@@ -10,7 +10,7 @@ import numpy as np
 from sslcore.files import staged, undamaged
 from sslcore.neighbors.boundary import Surface
 from sslcore.neighbors.layout import Layout
-from sslcore.strategies import Pick
+from sslcore.strategies.picking import Pick
 
 PER_POINT = ("rows", "labels", "predictions", "confidence", "pseudo_labels")
 

@@ -1,4 +1,4 @@
-"""A saved run: one folder that holds its recipe, progress, frames and model."""
+"""A saved run: one folder that holds its configuration, progress, frames and model."""
 
 import contextlib
 import json
@@ -21,7 +21,6 @@ from sslcore.data.options import INFERRED, LITERAL, ReadOptions
 from sslcore.data.realism_options import RealismOptions
 from sslcore.diagnostics import metrics
 from sslcore.diagnostics.review import PoolPredictions
-from sslcore.embeddings.timm_backbone import Backbone
 from sslcore.errors import UserError
 from sslcore.files import known_fields, staged, undamaged
 from sslcore.workspace.home import Workspace
@@ -47,16 +46,11 @@ class Status(StrEnum):
         return self in (Status.QUEUED, Status.RUNNING, Status.PAUSED)
 
 
-@dataclass(frozen=True)
-class Metrics:
+@dataclass(frozen=True, kw_only=True)
+class Metrics(metrics.Score):
     """The figures at one step. Before the end, they come from the samples that the live view uses."""
 
     step: int  # negative during pretraining
-    labels: int
-    test_size: int
-    accuracy: float | None
-    baseline_accuracy: float | None
-    class_accuracy: list[float | None]
     losses: dict[str, float]
     watched: dict[str, Any]
     coverage: float | None
@@ -64,16 +58,7 @@ class Metrics:
     class_coverage: list[float | None]
     class_precision: list[float | None]
     class_counts: list[int]
-    baseline_class_accuracy: list[float | None] = field(default_factory=list)
     test_groups: int | None = None  # if groups, not images, are scored
-
-    @property
-    def balanced_accuracy(self) -> float | None:
-        return metrics.balanced_accuracy(self.class_accuracy)
-
-    @property
-    def baseline_balanced_accuracy(self) -> float | None:
-        return metrics.balanced_accuracy(self.baseline_class_accuracy)
 
     @property
     def moment(self) -> str:
@@ -81,7 +66,7 @@ class Metrics:
 
 
 class BaselineScore(NamedTuple):
-    """One reading of another run, which serves as this one's baseline."""
+    """One score of another run, which serves as this one's baseline."""
 
     progress: float
     accuracy: float | None
@@ -200,7 +185,7 @@ class Run:
             "data": self.source,
             "method": self.config.method,
             "mode": self.config.mode,
-            "pretrained_backbone": self.config.architecture.pretrained_name,
+            "pretrained_backbone": self.config.pretrained_name,
             "pretrain": self.config.pretrain,
             "budget": self.budget,
             "seed": self.config.seed,
@@ -214,7 +199,7 @@ class Run:
 
     def settings(self) -> TrainConfig:
         """Settings that give this run again, on the best device here and with every label."""
-        return replace(self.config.settings(), source=self.source_domain)
+        return replace(self.config.settings(), source_domain=self.source_domain)
 
     def untrained(self, folder: Path) -> Self:
         """The same request in another folder, with nothing of what training added."""
@@ -238,7 +223,7 @@ class Run:
             raise UserError(f"Run {self.id} has no model: it is {self.status}.")
 
     def save(self) -> None:
-        record = asdict(self)
+        record = asdict(self) | {"config": self.config.to_json()}
         del record["folder"]
         with staged(self.folder / "run.json") as partial:
             partial.write_text(json.dumps(record))
@@ -307,8 +292,9 @@ class Run:
             if Status(record["status"]).is_active and not is_owned(folder):
                 record = json.loads((folder / "run.json").read_text())
                 record["status"] = Status.INTERRUPTED if Status(record["status"]).is_active else record["status"]
-            run = cls(**known_fields(cls, upgraded_run(record), folder=folder))
-            run.status, run.config = Status(run.status), _read_config(run.config)
+            record = upgraded_run(record)
+            run = cls(**known_fields(cls, record, folder=folder))
+            run.status, run.config = Status(run.status), ResolvedConfig.from_json(record["config"])
             run.realism = known_fields(RealismOptions, run.realism)
             run.history = [Metrics(**known_fields(Metrics, measured)) for measured in run.history]
             if run.shared_baseline:
@@ -316,14 +302,6 @@ class Run:
         if run.config.pretrain:  # the workspace may have moved
             run.config = run.config.with_weights(run.encoder_file)
         return run
-
-
-def _read_config(stored: Any) -> ResolvedConfig:
-    architecture = stored["architecture"]
-    backbone = architecture["backbone"] and known_fields(Backbone, architecture["backbone"])
-    return ResolvedConfig.from_json(
-        known_fields(ResolvedConfig, stored, architecture=architecture | {"backbone": backbone})
-    )
 
 
 def snapshot_name(step: int) -> str:

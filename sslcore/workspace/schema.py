@@ -96,7 +96,15 @@ def _add_projects(database: sqlite3.Connection, home: Path) -> None:
 
 def upgraded_run(record: dict[str, Any]) -> dict[str, Any]:
     """A run's record in today's shape. Its file is left as it is."""
-    return record | {"config": record["recipe"]} if "recipe" in record else record
+    if "recipe" not in record:
+        return record
+    architecture = record["recipe"]["architecture"]
+    network, backbone = architecture["network"], architecture["backbone"] or {}
+    is_head = network in ("linear", "kernel")
+    kind = "pretext" if backbone.get("pretext") else "timm" if backbone else "raw" if is_head else "new"
+    embedder = {"shape": architecture["shape"], "name": "" if is_head else network, "task": backbone.get("pretext")}
+    model = {"kind": kind, "embedder": embedder | backbone, "head": network if is_head else "linear", "scale": None}
+    return record | {"config": record["recipe"] | {"model": model | {"trains_embedder": not is_head}}}
 
 
 def upgraded_study(record: dict[str, Any]) -> dict[str, Any]:

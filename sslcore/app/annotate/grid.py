@@ -7,6 +7,7 @@ import streamlit as st
 from sslcore.annotation.queue import Offer, offers, still_open, why_no_offers
 from sslcore.annotation.session import SessionState
 from sslcore.app.gallery import Tile, gallery
+from sslcore.app.images import index_images
 from sslcore.app.notices import action, notify
 from sslcore.app.state import app_state
 from sslcore.app.widgets import synced
@@ -55,8 +56,8 @@ def _renames(now: Annotations) -> list[Event]:
 def grid(project: Project, state: SessionState) -> None:
     now, image_index, drafts = (
         project.annotations(),
-        app_state().image_index(project.raw),
-        app_state().held(project).drafts,
+        index_images(project.raw),
+        app_state().open_dataset(project).drafts,
     )
     if draft := drafts.get(state.strategy):
         draft.follow(now)

@@ -8,9 +8,10 @@ import streamlit as st
 
 from sslcore.annotation.queue import NONE_LEFT, Offer, offers, still_open, why_no_offers
 from sslcore.annotation.session import QUEUE_LENGTH, AnnotationSession, SessionState
+from sslcore.app import STATIC
 from sslcore.app.annotate.keys import KEYBOARD
-from sslcore.app.server import FULL, PREVIEW, STATIC
-from sslcore.app.state import ImageIndex, app_state
+from sslcore.app.images import FULL, PREVIEW, ImageIndex, index_images
+from sslcore.app.state import app_state
 from sslcore.data.dataset import UNLABELLED
 from sslcore.viz.palette import class_colour
 from sslcore.wording import counted
@@ -30,7 +31,7 @@ _component = st.components.v2.component(
 def keyboard(session: AnnotationSession, state: SessionState | None, is_spot_check: bool) -> None:
     """A spot-check shows random images with no hint from the model, which would sway the answer."""
     project, origin = session.project, SPOT_CHECK if is_spot_check else KEYBOARD
-    image_index, now = app_state().image_index(project.raw), project.annotations()
+    image_index, now = index_images(project.raw), project.annotations()
     if is_spot_check:
         reason = "Drawn at random to measure the model. It stays out of training."
         queue = [Offer(row, reason, None, []) for row in now.spot_check_queue()[:QUEUE_LENGTH].tolist()]
@@ -62,7 +63,7 @@ def keyboard(session: AnnotationSession, state: SessionState | None, is_spot_che
         "emptyText": NONE_LEFT if is_spot_check else why_no_offers(state, now),
     }
     # The queue stays put when the rest of a folder arrives.
-    _component(key=f"{origin}-{project.id}-{app_state().held(project).fingerprint}", data=data)
+    _component(key=f"{origin}-{project.id}-{app_state().open_dataset(project).fingerprint}", data=data)
 
 
 def _item(offer: Offer, image_index: ImageIndex) -> dict[str, Any]:

@@ -6,10 +6,10 @@ import streamlit as st
 from sslcore.annotation.queue import still_open
 from sslcore.annotation.session import SessionState
 from sslcore.app.gallery import selection_gallery
+from sslcore.app.images import index_images
 from sslcore.app.map import describe_map, show_map
 from sslcore.app.notices import action, notify
 from sslcore.app.plot import clear_selection, selection
-from sslcore.app.state import app_state
 from sslcore.viz.map import MapOptions
 from sslcore.wording import counted
 from sslcore.workspace.project import Project
@@ -20,7 +20,7 @@ def lasso(project: Project, state: SessionState) -> None:
         st.caption("Drawing the map…")
         st.skeleton(height=420)
         return
-    image_index, classes = app_state().image_index(project.raw), state.annotations.data.classes
+    image_index, classes = index_images(project.raw), state.annotations.data.classes
     key, class_key = f"map-{image_index.key}", f"lasso-class-{project.data.classes}"  # a renamed class is not kept
 
     def selected() -> list[int]:

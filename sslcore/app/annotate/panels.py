@@ -3,14 +3,13 @@
 import numpy as np
 import streamlit as st
 
-from sslcore.annotation.assessment import Score
 from sslcore.annotation.session import SessionState, compared_with
 from sslcore.app.gallery import class_legend
 from sslcore.app.notices import action, notify
 from sslcore.app.plot import plot
 from sslcore.app.scores import balance
 from sslcore.app.text import plain
-from sslcore.diagnostics.metrics import wilson_interval
+from sslcore.diagnostics.metrics import Score, wilson_interval
 from sslcore.viz import charts
 from sslcore.wording import counted, percent, resting_on
 from sslcore.workspace.project import Project
@@ -53,8 +52,8 @@ def class_editor(project: Project) -> None:
 
 def quality(state: SessionState, backbone: str | None) -> None:
     st.markdown("**How good is it?**")
-    score = state.assessment.score
-    if state.assessment.context.model is None:
+    score = state.fitted.score
+    if state.fitted.context.model is None:
         st.caption("The model starts once two classes have a label.")
         return
     if score.accuracy is None:
@@ -72,13 +71,13 @@ def quality(state: SessionState, backbone: str | None) -> None:
         f"Between {low:.0%} and {high:.0%} (95% interval), from {counted(score.test_size, f'{kind} image')}."
         + f" {plain(resting_on(backbone))}"
     )
-    if score.has_uneven_classes:
+    if state.has_uneven_classes:
         classes = state.annotations.data.classes
         st.caption(plain(balance(classes, score.class_accuracy, score.baseline_class_accuracy)))
     curve = [each for each in state.curve or [] if each.accuracy is not None]
     if len(curve) > 1:
-        labels, ours, baseline, sizes, *_ = zip(*curve, strict=True)
-        intervals = [wilson_interval(*each) for each in zip(ours, sizes, strict=True)]
+        labels, ours, baseline = zip(*((s.labels, s.accuracy, s.baseline_accuracy) for s in curve), strict=True)
+        intervals = [wilson_interval(accuracy, score.test_size) for accuracy in ours]
         plot(charts.learning_curve(labels, ours, baseline, intervals), "Accuracy against labels spent", 190)
         st.caption(worth_more(curve))
 
@@ -96,7 +95,7 @@ def worth_more(curve: list[Score]) -> str:
 def agreement(state: SessionState) -> None:
     if not state.agreeing:
         return
-    names = compared_with(state.strategy, state.assessment.context)
+    names = compared_with(state.strategy, state.fitted.context)
     shares = [float(np.mean([name in others for others in state.agreeing.values()])) for name in names]
     st.markdown(
         "**Where strategies agree**",

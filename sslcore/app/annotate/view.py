@@ -15,6 +15,7 @@ from sslcore.app.exporting import annotation_model_download, label_export
 from sslcore.app.importing import label_import
 from sslcore.app.state import OpenDataset, app_state
 from sslcore.app.text import mistakes_shown, plain, show_activity
+from sslcore.params import SCRATCH
 from sslcore.strategies import STRATEGIES
 
 POLL_SECONDS = 0.4
@@ -50,7 +51,7 @@ def _strategy_select(session: AnnotationSession) -> None:
         session.strategy = wanted
     st.session_state.visit["strategy"] = session.strategy
     view_state.put("strategy", None if session.strategy == default else session.strategy)
-    about = "\n".join(f"- **{name}**: {each.description}" for name, each in STRATEGIES.items())
+    about = "\n".join(f"- **{name}**: {STRATEGIES[name].description}" for name in names)
     view_state.selectbox("Pick by", names, "strategy", default, width=140, help=about)
 
 
@@ -73,8 +74,8 @@ def _outline(session: AnnotationSession) -> object:
 @st.fragment(run_every=POLL_SECONDS)
 @mistakes_shown()
 def _live(session: AnnotationSession, way: str, outline: object) -> None:
-    held = app_state().held(session.project)
-    if held.session is not session or _outline(session) != outline:
+    opened = app_state().open_dataset(session.project)
+    if opened.session is not session or _outline(session) != outline:
         st.rerun()
     session.refresh()
     state = session.state
@@ -85,7 +86,7 @@ def _live(session: AnnotationSession, way: str, outline: object) -> None:
             show_activity(session.tracker.activity)
             st.caption("Each image is looked at once and remembered, so next time this page opens at once.")
         elif state.is_partial:
-            _filling_in(held, state, way)
+            _filling_in(opened, state, way)
     work, side = st.columns([3, 1], gap="large")
     with work:
         if way == SPOT_CHECK or (way == KEYBOARD and state):
@@ -100,10 +101,12 @@ def _live(session: AnnotationSession, way: str, outline: object) -> None:
             panels.agreement(state)
 
 
-def _filling_in(held: OpenDataset, state: SessionState, way: str) -> None:
-    if held.project.raw.unread and held.loader is None:
-        held.loader = BackgroundLoader(held.session)  # only now, so that the first picks had the cores to themselves
-    rest = held.loader
+def _filling_in(opened: OpenDataset, state: SessionState, way: str) -> None:
+    if opened.project.raw.unread and opened.loader is None:
+        opened.loader = BackgroundLoader(
+            opened.session
+        )  # only now, so that the first picks had the cores to themselves
+    rest = opened.loader
     if rest and rest.error:
         st.error(plain(rest.error), icon=":material/error:")
     elif rest and rest.whole:
@@ -112,7 +115,7 @@ def _filling_in(held: OpenDataset, state: SessionState, way: str) -> None:
             st.rerun()
     else:
         known = f"Picks and map come from the {len(state.annotations.data.pool):,} seen so far."
-        show_activity((rest or held.session).tracker.activity, known)
+        show_activity((rest or opened.session).tracker.activity, known)
 
 
 def _failure(session: AnnotationSession) -> None:
@@ -123,6 +126,6 @@ def _failure(session: AnnotationSession) -> None:
             st.button(
                 "Go on with raw pixels",
                 on_click=session.retry,
-                args=("scratch",),
+                args=(SCRATCH,),
                 help="Needs no download, but picks and guesses are much weaker on photos.",
             )

@@ -6,13 +6,14 @@ from typing import Any
 
 import streamlit as st
 
+from sslcore.api import background
 from sslcore.app import view_state
 from sslcore.app.changes import follow_changes
 from sslcore.app.choosing import data_bar
 from sslcore.app.state import app_state
 from sslcore.app.text import duration, mistakes_shown, show_changed_settings
 from sslcore.app.train.controls import LARGEST, automatic_input, mode_input
-from sslcore.config import DEFAULT_METHOD, TrainConfig, default_mode
+from sslcore.config import DEFAULT_METHOD, TrainConfig, default_mode, trains_on_pixels
 from sslcore.data.access import ROOTS
 from sslcore.data.dataset import Dataset
 from sslcore.data.realism import Realism
@@ -22,14 +23,13 @@ from sslcore.experiments.planning import plan_study
 from sslcore.experiments.records import RANDOM, StudyRecord, list_records
 from sslcore.experiments.simulation import Simulation
 from sslcore.experiments.study import Study, known_labels
-from sslcore.methods import BASELINE, NAMES, PRETEXTS, find_method
+from sslcore.methods import BASELINE, PRETEXTS, methods_for_single_images
 from sslcore.parsing import parse_counts
 from sslcore.strategies import STRATEGIES
 from sslcore.wording import counted
 from sslcore.workspace.project import Project
 
 KINDS = {Comparison.kind: "Methods", Simulation.kind: "Picking strategies"}
-CONTENDERS = [name for name in NAMES if name != BASELINE and not find_method(name).learns_from_bags]
 
 
 def control_bar() -> tuple[Project, str, dict[str, StudyRecord]] | None:
@@ -80,7 +80,7 @@ def control_bar() -> tuple[Project, str, dict[str, StudyRecord]] | None:
 def start(study: Study) -> None:
     # A cluster can run any code here, so visitors to a shared server get only the one that its owner named.
     ray = os.environ.get("RAY_ADDRESS") if ROOTS in os.environ else st.session_state.get("ray", "").strip()
-    app_state().scheduler.conduct(study, ray or None)
+    background.conduct(app_state().scheduler, study, ray or None)
     view_study(study.record.id)
 
 
@@ -98,18 +98,23 @@ def _entries(kind: str, data: Dataset, request: dict[str, Any]) -> dict[str, Any
         names = [name for name in STRATEGIES if name != RANDOM]
         label, usual = "Strategies, against random", request.get("strategies", ["auto", "margin"])
         return {"strategies": view_state.multiselect(label, names, "study.strategies", usual, select_all=False)}
-    is_on_pixels = default_mode(data) == "scratch" and not data.is_vectors
     chosen = view_state.multiselect(
         "Methods, against labels only",
-        CONTENDERS if data.is_vectors else [*CONTENDERS, TRANSFER],
+        _contenders() if data.is_vectors else [*_contenders(), TRANSFER],
         "study.methods",
-        request.get("methods", ["fixmatch", "poisson"] if is_on_pixels else ["auto", "fixmatch", "mean-teacher"]),
+        request.get(
+            "methods", ["fixmatch", "poisson"] if trains_on_pixels(data) else ["auto", "fixmatch", "mean-teacher"]
+        ),
         accept_new_options=True,
         select_all=False,
         help="For one method at several settings, type them in, as in fixmatch:threshold=0.8. "
         "`transfer` fine-tunes a pretrained backbone on the labels alone.",
     )
     return {"methods": chosen}
+
+
+def _contenders() -> list[str]:
+    return [name for name in methods_for_single_images() if name != BASELINE]
 
 
 def _usual_budgets(kind: str, data: Dataset) -> str:
@@ -124,7 +129,7 @@ def _advanced(kind: str, data: Dataset, request: dict[str, Any], is_shown: bool)
         chosen["steps"] = automatic_input("Steps", "study.steps", request.get("steps"), 1, LARGEST, is_shown)
         if kind == Simulation.kind:
             usual = request.get("method", DEFAULT_METHOD)
-            methods = list(dict.fromkeys([*CONTENDERS, usual]))
+            methods = list(dict.fromkeys([*_contenders(), usual]))
             chosen["method"] = view_state.selectbox("Method", methods, "study.method", usual, width=335)
         elif not data.is_vectors:
             label, tasks = "Run each after pretraining by", [NO_PRETRAINING, *PRETEXTS]
@@ -163,5 +168,5 @@ def _forecast(study: Study, shown: StudyRecord | None) -> None:
     words = f"{words}." if left else "All of these results are here already."
     if shown and shown.trials != study.record.trials:
         words += " Those below had other settings, labels or code."
-    if study.record.id not in app_state().scheduler.studies:
+    if not app_state().scheduler.get(study.record.id, Study):
         st.caption(words, text_alignment="right")

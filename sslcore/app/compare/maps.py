@@ -8,9 +8,10 @@ import streamlit as st
 
 from sslcore.app import view_state
 from sslcore.app.gallery import Tile, class_legend, gallery
+from sslcore.app.images import ImageIndex
 from sslcore.app.plot import clear_selection, latest_selected, plot, selection
 from sslcore.app.saved import load_run, pool_and_images
-from sslcore.app.state import ImageIndex, app_state
+from sslcore.app.state import app_state
 from sslcore.app.text import plain
 from sslcore.data.dataset import UNLABELLED, Dataset
 from sslcore.experiments.records import CEILING, Result, StudyRecord
@@ -81,8 +82,8 @@ def _disagreements(
     differs = (guesses != guesses[0]).any(0)
     among = selected if selected.any() else np.ones_like(selected)
     with st.container(horizontal=True, vertical_alignment="center"):
-        which = "selected " * bool(selected.any())
-        st.markdown(f"**They disagree on {(differs & among).sum():,} of {counted(int(among.sum()), which + 'image')}**")
+        noun = "selected image" if selected.any() else "image"
+        st.markdown(f"**They disagree on {(differs & among).sum():,} of {counted(int(among.sum()), noun)}**")
         if selected.any():
             st.button("Clear", type="tertiary", icon=":material/close:", on_click=clear_selection, args=(key,))
     conviction = np.stack([frame.confidence for frame in frames.values()]).mean(0) + differs

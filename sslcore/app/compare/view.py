@@ -33,7 +33,7 @@ def show_studies(project: Project, kind: str, records: dict[str, StudyRecord]) -
     elif name not in records:
         say_missing("simulation" if kind == Simulation.kind else "comparison", name, lambda: view_study(None))
     else:
-        is_live = name in app_state().scheduler.studies
+        is_live = bool(app_state().scheduler.get(name, Study))
         st.fragment(_study_view, run_every=POLL_SECONDS if is_live else None)(project, records, name, is_live)
 
 
@@ -53,7 +53,7 @@ def _welcome(is_simulation: bool) -> None:
 
 @mistakes_shown()
 def _study_view(project: Project, records: dict[str, StudyRecord], name: str, was_live: bool) -> None:
-    record, study = records[name], app_state().scheduler.studies.get(name)
+    record, study = records[name], app_state().scheduler.get(name, Study)
     if (study is not None) != was_live:
         st.rerun()
     results, is_simulation = record.results(), record.kind == Simulation.kind
@@ -61,7 +61,7 @@ def _study_view(project: Project, records: dict[str, StudyRecord], name: str, wa
     verdict, *remarks = findings(results, is_simulation, classes)
     _status_bar(project, records, record, study)
     with st.container():
-        if failure := app_state().scheduler.failures.get(name):
+        if failure := app_state().scheduler.ended.get(name):
             st.error(plain(failure), icon=":material/error:")
         if study_is_outdated(record, project):
             words = "The labels or images have changed since this study began. Start would use them as they are now."
@@ -71,7 +71,7 @@ def _study_view(project: Project, records: dict[str, StudyRecord], name: str, wa
     if not any(each.accuracy is not None for each in results):
         return
     with st.container(border=True, key="verdict"):
-        st.markdown(f"#### {'So far: ' * was_live}{plain(verdict)}", anchors=False)
+        st.markdown(f"#### {'So far: ' if was_live else ''}{plain(verdict)}", anchors=False)
         if record.test_size is not None:
             remarks.append(f"Scored on {counted(record.test_size, 'test image')}.")
         remarks.append("Intervals are 95%, over seeds.")
@@ -104,7 +104,7 @@ def _status_bar(project: Project, records: dict[str, StudyRecord], record: Study
             st.container().progress(done / total, plain(f"Waiting for {ahead}"))
         elif study:
             activity, words = study.trial_tracker.activity, [f"{done:,} of {counted(total, 'trial')}"]
-            words += [activity.name.lower() + f" {activity.done / activity.total:.0%}" * (activity.total > 1)]
+            words += [activity.name.lower() + (f" {activity.done / activity.total:.0%}" if activity.total > 1 else "")]
             st.container().progress(done / total, " · ".join([*words, f"{duration(study.expected_seconds())} left"]))
         elif done < total:
             st.markdown(f"**Unfinished:** {done:,} of {counted(total, 'trial')} done", width="stretch")

@@ -7,7 +7,7 @@ from sslcore import api
 from sslcore.app.annotate.panels import class_counts
 from sslcore.app.data.account import how_it_was_read, open_questions
 from sslcore.app.gallery import Tile, gallery
-from sslcore.app.state import app_state
+from sslcore.app.images import index_images
 from sslcore.app.text import plain
 from sslcore.data.builtin import BUILT_IN
 from sslcore.data.dataset import UNLABELLED
@@ -55,7 +55,7 @@ def _examples(project: Project) -> None:
         class_counts(project)
     if data.is_vectors:
         return
-    image_index = app_state().image_index(project.raw)
+    image_index = index_images(project.raw)
     for label, name in [*enumerate(data.classes[:MOST_CLASSES_SHOWN]), (UNLABELLED, "No label")]:
         rows = np.flatnonzero(data.labels == label)
         if len(rows):

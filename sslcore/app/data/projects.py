@@ -3,6 +3,7 @@
 import streamlit as st
 
 from sslcore import api
+from sslcore.api import background
 from sslcore.api.projects import work_of
 from sslcore.app import view_state
 from sslcore.app.choosing import choose_source, read_again
@@ -60,7 +61,7 @@ def _ask_for_name(entry: ProjectEntry) -> None:
 
 def _ask_to_delete(entry: ProjectEntry) -> None:
     def delete() -> None:
-        if app_state().scheduler.is_working_on(entry.id):
+        if background.is_working_on(app_state().scheduler, entry.id):
             raise UserError(f"“{entry.name}” has a run or a study going. Stop it first.")
         api.delete_project(entry)
         app_state().forget(entry)
@@ -70,7 +71,7 @@ def _ask_to_delete(entry: ProjectEntry) -> None:
 
     runs, studies = work_of(entry)
     counts = {"label": entry.count_labels(), "run": sum(not run.in_study for run in runs), "comparison": len(studies)}
-    held = ", ".join(counted(count, noun) for noun, count in counts.items() if count) or "no labels or runs"
+    opened = ", ".join(counted(count, noun) for noun, count in counts.items() if count) or "no labels or runs"
     files = "The uploaded images go too." if entry.is_upload else "The images stay where they are."
-    consequence = f"It holds {held}. {files}"
+    consequence = f"It holds {opened}. {files}"
     confirm_deleting(f"the project “{entry.name}”", consequence, delete)

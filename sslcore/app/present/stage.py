@@ -4,6 +4,7 @@ import time
 
 import streamlit as st
 
+from sslcore.api import background
 from sslcore.app import view_state
 from sslcore.app.choosing import say_missing
 from sslcore.app.plot import plot, preload_plotly
@@ -12,6 +13,7 @@ from sslcore.app.scores import balance
 from sslcore.app.state import app_state
 from sslcore.app.text import mistakes_shown, plain, show_activity
 from sslcore.app.train.methods import title_of
+from sslcore.training.job import Job
 from sslcore.training.setup import run_is_outdated
 from sslcore.viz.map import MapOptions, map_figure
 from sslcore.wording import counted, percent, resting_on
@@ -51,7 +53,7 @@ def _replayed() -> float:
 
 
 def _is_moving(run: Run) -> bool:
-    return run.status.is_active or run.id in app_state().scheduler.mapping or _replayed() < 1
+    return run.status.is_active or background.is_drawing(app_state().scheduler, run) or _replayed() < 1
 
 
 @mistakes_shown()
@@ -75,7 +77,7 @@ def _stage(project: Project, run_id: str, words: str, was_moving: bool) -> None:
         with st.container(horizontal=True):
             st.metric("With unlabelled images", percent(measured.accuracy if measured else None, 0))
             st.metric("Labels only", percent(measured.baseline_accuracy if measured else None, 0))
-        backbone = run.config.architecture.pretrained_name
+        backbone = run.config.pretrained_name
         st.caption(
             "Accuracy on images that neither model has seen. Each dot is an image, coloured by the model's guess."
             + f" {plain(resting_on(backbone))}"
@@ -88,7 +90,7 @@ def _stage(project: Project, run_id: str, words: str, was_moving: bool) -> None:
             st.error(plain(run.error))
         elif ahead := app_state().scheduler.waiting_for(run_id):
             st.caption(plain(f"Waiting for {ahead}."))
-        elif job := app_state().scheduler.jobs.get(run_id):
+        elif job := app_state().scheduler.get(run_id, Job):
             show_activity(job.tracker.activity)
         elif run.has_model:
             st.button(

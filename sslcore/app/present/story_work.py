@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+from sslcore.api import background
 from sslcore.config import TrainConfig, resolve
 from sslcore.data.realism import Realism
 from sslcore.experiments.records import StudyRecord
 from sslcore.experiments.simulation import Simulation
-from sslcore.scheduler import Scheduler
+from sslcore.scheduler import Priority, Scheduler
 from sslcore.training.provenance import code_key
 from sslcore.training.setup import run_is_outdated
 from sslcore.workspace.project import Project
@@ -28,11 +29,11 @@ def story_run(project: Project, runs: list[Run], scheduler: Scheduler) -> Run:
         is_whole = run.status.is_active or run.status == Status.FINISHED
         if is_same and is_plain and is_whole and not run_is_outdated(run, project):
             return run
-    return scheduler.start(project, SETTINGS).run
+    return background.train(scheduler, project, SETTINGS).run
 
 
 def story_simulation(project: Project, scheduler: Scheduler) -> StudyRecord:
     simulation = Simulation(project, [STRATEGY], BUDGETS, SEEDS, TrainConfig(QUICK_METHOD), Realism())
     if not all(map(simulation.record.is_done, simulation.record.trials)):
-        scheduler.conduct(simulation, yields=True)
+        background.conduct(scheduler, simulation, priority=Priority.IDLE)
     return simulation.record

@@ -8,8 +8,8 @@ import streamlit as st
 
 from sslcore.app import view_state
 from sslcore.app.gallery import Tile, gallery
+from sslcore.app.images import index_images
 from sslcore.app.notices import action, notify
-from sslcore.app.state import app_state
 from sslcore.app.widgets import synced
 from sslcore.diagnostics.review import PoolPredictions
 from sslcore.wording import counted
@@ -67,7 +67,7 @@ REVIEWS = (
 
 
 def review_lists(project: Project, outcome: PoolPredictions) -> None:
-    image_index = app_state().image_index(project.raw, outcome.digests, outcome.paths)
+    image_index = index_images(project.raw, outcome.digests, outcome.paths)
     found = {review.title: review.find(outcome) for review in REVIEWS}
     title = view_state.segmented_control(
         "Review",

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from sslcore.annotation.assessment import Score
 from sslcore.annotation.session import AnnotationSession, SessionState
 from sslcore.app import view_state
 from sslcore.app.saved import as_named_today, describe_run, outcome_of, runs_of
@@ -12,12 +11,13 @@ from sslcore.app.scores import balance
 from sslcore.app.state import app_state
 from sslcore.app.text import mistakes_shown, plain, show_activity
 from sslcore.diagnostics.alerts import alerts
+from sslcore.diagnostics.metrics import Score
 from sslcore.diagnostics.review import PoolPredictions
 from sslcore.training.inference import can_learn
 from sslcore.training.setup import run_is_outdated
 from sslcore.wording import counted, percent, resting_on
 from sslcore.workspace.project import Project
-from sslcore.workspace.run import Metrics, Run
+from sslcore.workspace.run import Run
 
 CURRENT = "current"
 
@@ -51,7 +51,7 @@ def outcome_of_choice(project: Project, run: Run | None) -> PoolPredictions | No
                 words = "The labels or images have changed since this run began."
                 _offer(words, "Review the current labels", lambda: view_state.put("model", CURRENT, resets=["page"]))
         run = as_named_today(run, project)
-        last, backbone = run.history[-1], run.config.architecture.pretrained_name
+        last, backbone = run.history[-1], run.config.pretrained_name
         _show_verdict(run.alerts, last, "test image", run.classes if run.has_uneven_classes else None, backbone)
         return outcome_of(run)
     if not can_learn(project.data.labels[project.data.pool]):
@@ -64,11 +64,11 @@ def outcome_of_choice(project: Project, run: Run | None) -> PoolPredictions | No
         state = _held_state(session)
     if state is None or (outcome := state.outcome) is None:
         return None
-    score = state.assessment.score
+    score = state.fitted.score
     scores = score.accuracy, score.baseline_accuracy, score.class_accuracy, score.baseline_class_accuracy
     found = alerts(outcome.predictions, outcome.labels, outcome.classes, None, *scores)
     noun = "test image" if state.annotations.has_own_test_set else "spot-checked image"
-    _show_verdict(found, score, noun, outcome.classes if score.has_uneven_classes else None, session.backbone)
+    _show_verdict(found, score, noun, outcome.classes if state.has_uneven_classes else None, session.backbone)
     return outcome
 
 
@@ -98,7 +98,7 @@ def _has_caught_up(session: AnnotationSession) -> bool:
 @mistakes_shown()
 def _await(session: AnnotationSession) -> None:
     session.refresh()
-    if session.error or session.is_retired or _has_caught_up(session):
+    if session.error or session.is_stopping or _has_caught_up(session):
         st.rerun()
     if session.state is None or session.state.waiting:
         show_activity(session.tracker.activity)
@@ -114,7 +114,7 @@ def _offer(words: str, label: str, act: Callable[[], object]) -> None:
 
 
 def _show_verdict(
-    warnings: list[str], score: Metrics | Score, noun: str, uneven_classes: list[str] | None, backbone: str | None
+    warnings: list[str], score: Score, noun: str, uneven_classes: list[str] | None, backbone: str | None
 ) -> None:
     with st.container():
         for warning in warnings:

@@ -4,6 +4,7 @@ from typing import Any
 
 import streamlit as st
 
+from sslcore.api import background
 from sslcore.app import view_state
 from sslcore.app.changes import follow_changes
 from sslcore.app.choosing import chosen_project, data_bar
@@ -15,13 +16,13 @@ from sslcore.app.train.preview import augmentation_preview
 from sslcore.config import PRETRAIN_STEPS, TrainConfig, default_mode, resolve
 from sslcore.data.dataset import UNLABELLED, Dataset
 from sslcore.embeddings.timm_backbone import DEFAULT_BACKBONE
-from sslcore.methods import PRETEXTS, find_method, find_pretext
-from sslcore.params import MODES, Param
+from sslcore.methods import METHODS, PRETEXTS
+from sslcore.params import FINETUNE, FROZEN, MODES, SCRATCH, Param
 from sslcore.workspace.project import Project
 
 LABELS_PER_CLASS = 4
 LARGEST = 10**9
-MODE_NAMES = {"scratch": "From scratch", "frozen": "Frozen features", "finetune": "Fine-tune"}
+MODE_NAMES = {SCRATCH: "From scratch", FROZEN: "Frozen features", FINETUNE: "Fine-tune"}
 
 
 def control_bar() -> tuple[Project, TrainConfig] | None:
@@ -35,7 +36,7 @@ def control_bar() -> tuple[Project, TrainConfig] | None:
         started = st.button("Start training", type="primary", icon=":material/play_arrow:")
         with (menu := st.popover("Settings", icon=":material/tune:", key="settings-menu", on_change="rerun")):
             chosen = _advanced(data, method, bool(menu.open))
-            settings = TrainConfig(method, budget, **chosen)
+            settings = TrainConfig.from_keywords({"method": method, "budget": budget} | chosen)
             if menu.open:
                 augmentation_preview(data, settings)
         changed = {name: value for name, value in chosen.items() if view_state.get(name)}
@@ -45,7 +46,7 @@ def control_bar() -> tuple[Project, TrainConfig] | None:
         follow_changes(project)
         resolve(settings, data)  # says why a choice cannot run, before Start is pressed
         if started and (fresh := chosen_project(recheck=True)):
-            view_run(app_state().scheduler.start(project := fresh, settings).run.id)
+            view_run(background.train(app_state().scheduler, project := fresh, settings).run.id)
     return project, settings
 
 
@@ -92,7 +93,7 @@ def _advanced(data: Dataset, method: str, is_shown: bool) -> dict[str, Any]:
                 ["", *PRETEXTS],
                 "pretrain",
                 "",
-                format_func=lambda name: find_pretext(name).card.title if name else "No",
+                format_func=lambda name: PRETEXTS[name].card.title if name else "No",
                 help="First train a small encoder with no labels at all. It takes the place of a downloaded backbone.",
                 width=248,
             )
@@ -100,10 +101,10 @@ def _advanced(data: Dataset, method: str, is_shown: bool) -> dict[str, Any]:
         about = "A built-in name or a path: labelled images of the same classes in another style."
         source = view_state.text_input("Source domain", "source", placeholder="None", help=about, width=248)
         chosen["source"] = source or None
-    learner = find_method(method).variant(mode, data.is_vectors)
+    variant = METHODS[method].variant(mode, data.is_vectors)
     with st.container(horizontal=True, width=520):
         chosen["seed"] = view_state.number("Seed", "seed", 0, 0, LARGEST, width=160)
-        if learner.gradient_trained:
+        if variant.gradient_trained:
             chosen["steps"] = automatic_input("Steps", "steps", None, 1, LARGEST, is_shown)
             chosen["strength"] = view_state.number(
                 "Augmentation strength", "strength", TrainConfig.strength, 0.0, 1.0, st.slider, step=0.05, width=160
@@ -114,21 +115,21 @@ def _advanced(data: Dataset, method: str, is_shown: bool) -> dict[str, Any]:
                 chosen["pretrain_steps"] = view_state.number(
                     "Pretraining steps", "pretrain_steps", PRETRAIN_STEPS, 1, LARGEST, width=160
                 )
-            elif mode != "scratch":
+            elif mode != SCRATCH:
                 label = "Backbone (a timm name)"
                 chosen["backbone"] = view_state.text_input(label, "backbone", DEFAULT_BACKBONE, width=335)
                 chosen["weights"] = view_state.text_input(
                     "Local weights file", "weights", placeholder="download", width=510
                 )
-            elif learner.gradient_trained:
-                networks = learner.networks
+            elif variant.gradient_trained:
+                networks = variant.networks
                 chosen["network"] = view_state.selectbox("Network", networks, "network", networks[0], width=160)
-            if mode != "frozen" and learner.gradient_trained:
+            if mode != FROZEN and variant.gradient_trained:
                 warning = "Only if a mirror image keeps its class: a flip turns b into d."
-                chosen["flip"] = view_state.toggle("Mirror images", "flip", mode == "finetune", help=warning)
-    st.markdown(f"**{find_method(method).card.title}**")
+                chosen["flip"] = view_state.toggle("Mirror images", "flip", mode == FINETUNE, help=warning)
+    st.markdown(f"**{METHODS[method].card.title}**")
     with st.container(horizontal=True, width=520):
-        declared = learner.Params.declared().items()
+        declared = variant.Params.declared().items()
         chosen["params"] = {name: _param_input(name, each, mode) for name, each in declared}
     return chosen
 

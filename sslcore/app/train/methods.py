@@ -4,16 +4,19 @@ import streamlit as st
 
 from sslcore.app import view_state
 from sslcore.app.widgets import synced
-from sslcore.config import DEFAULT_METHOD, default_mode
+from sslcore.config import DEFAULT_METHOD, trains_on_pixels
 from sslcore.data.dataset import Dataset
-from sslcore.methods import NAMES, RECOMMENDED, find_method
+from sslcore.methods import METHODS, RECOMMENDED
 
 DEMO_METHOD = "fixmatch"  # on pixels from scratch, it is the one that people come to see
 
 
 def method_menu(data: Dataset) -> str:
-    default = DEMO_METHOD if default_mode(data) == "scratch" and not data.is_vectors else DEFAULT_METHOD
-    method, others = view_state.chosen("method", NAMES, default), [name for name in NAMES if name not in RECOMMENDED]
+    default = DEMO_METHOD if trains_on_pixels(data) else DEFAULT_METHOD
+    method, others = (
+        view_state.chosen("method", METHODS, default),
+        [name for name in METHODS if name not in RECOMMENDED],
+    )
 
     def choose(name: str | None) -> None:
         if name:
@@ -29,7 +32,7 @@ def method_menu(data: Dataset) -> str:
             RECOMMENDED,
             RECOMMENDED.index(method) if method in RECOMMENDED else None,
             title_of,
-            captions=[find_method(name).card.choose_when for name in RECOMMENDED],
+            captions=[METHODS[name].card.choose_when for name in RECOMMENDED],
             **synced("recommended", method if method in RECOMMENDED else None, choose),
         )
         with st.expander(f"{len(others)} more methods", expanded=method in others):
@@ -46,11 +49,11 @@ def method_menu(data: Dataset) -> str:
 
 
 def title_of(name: str) -> str:
-    return find_method(name).card.title
+    return METHODS[name].card.title
 
 
 def method_card(name: str) -> None:
-    card = find_method(name).card
+    card = METHODS[name].card
     st.markdown(f"#### {card.title}\n{card.idea}", anchors=False)
     st.markdown(f"**It assumes:** {card.assumption}\n\n**Choose it when:** {card.choose_when}")
     st.markdown(f"**Loss:** ${card.loss}$")

@@ -28,7 +28,7 @@ def scores(run: Run, measured: Metrics) -> None:
         notes.insert(
             0, f"{100 * abs(ours - baseline):.1f} points {'under' if ours < baseline else 'over'} labels only."
         )
-    if run.config.learner.learns_from_bags:
+    if run.config.method_class.learns_from_bags:
         notes.append("Whole groups are scored.")
     if measured.step < 0:
         notes = ["Pretraining uses no label. The colours come from a throwaway probe, and nothing is scored yet."]
@@ -42,8 +42,8 @@ def scores(run: Run, measured: Metrics) -> None:
         )
         axis = charts.SHARES | {"autorangeoptions": {"clipmin": 0, "clipmax": 1.02}}
         plot(charts.over_steps(traces, axis, _marked(run, measured)), "Accuracy against the baseline", 150)
-    notes.append(plain(resting_on(run.config.architecture.pretrained_name)))
-    if run.config.learner.gradient_trained and run.config.takes_vectors:
+    notes.append(plain(resting_on(run.config.pretrained_name)))
+    if run.config.method_class.gradient_trained and run.config.trains_on_vectors:
         notes.append("Noise on the features stands in for image augmentation.")
     st.caption(" ".join(notes))
 
@@ -55,7 +55,7 @@ def detail_charts(run: Run, measured: Metrics, frame: Frame) -> None:
             with column:
                 st.markdown(f"**{title}**")
                 plot(figure, title, 230)
-    if measured.step >= 0 and not run.config.learner.makes_pseudo_labels:
+    if measured.step >= 0 and not run.config.method_class.makes_pseudo_labels:
         st.caption(
             f"This method trains on no pseudo-labels. Shown in their place: its predictions with at least "
             f"{STAND_IN_THRESHOLD:.0%} confidence."
@@ -68,7 +68,7 @@ def detail_charts(run: Run, measured: Metrics, frame: Frame) -> None:
 def _panels(run: Run, measured: Metrics) -> Iterator[tuple[str, Figure]]:
     steps, marked = _column(run, measured, "step"), _marked(run, measured)
     if measured.step >= 0:  # pretraining makes no pseudo-labels
-        noun = "Pseudo-labels" if run.config.learner.makes_pseudo_labels else "Confident predictions"
+        noun = "Pseudo-labels" if run.config.method_class.makes_pseudo_labels else "Confident predictions"
         kept, right = (_column(run, measured, name) for name in ("coverage", "precision"))
         quality = charts.series(steps, {"kept (coverage)": kept, "right (precision)": right})
         yield f"{noun} over time", charts.over_steps(quality, charts.WHOLE_RANGE, marked)

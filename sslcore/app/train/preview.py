@@ -17,12 +17,12 @@ SHOWN, WIDTH = 8, 510
 def augmentation_preview(data: Dataset, settings: TrainConfig) -> None:
     try:
         config = resolve(settings, data)
-        if not config.learner.gradient_trained or not len(data.pool):
+        if not config.method_class.gradient_trained or not len(data.pool):
             return
-        if config.takes_vectors:
+        if config.trains_on_vectors:
             st.caption("This mode trains on vectors, so noise on them stands in for image augmentation.")
             return
-        channels, side, _ = config.architecture.shape
+        channels, side, _ = config.model.embedder.shape
         rows = data.pool[np.linspace(0, len(data.pool) - 1, SHOWN).astype(int)]
         pixels = np.stack([fit(data.picture(row, side), side, channels) for row in rows])
     except UserError:  # the page itself shows why these settings cannot run

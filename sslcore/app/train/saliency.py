@@ -9,8 +9,7 @@ import streamlit as st
 from PIL import ImageDraw
 
 from sslcore.app import view_state
-from sslcore.app.server import FULL
-from sslcore.app.state import ImageIndex
+from sslcore.app.images import FULL, ImageIndex
 from sslcore.app.text import mistakes_shown, plain
 from sslcore.training.saved.saliency import Explainer
 from sslcore.workspace.run import Metrics, Run
@@ -25,7 +24,7 @@ def where_it_looked(run: Run, measured: Metrics, image_index: ImageIndex, number
         st.caption("Only the last step's model is kept. Move the replay to the end to see where it looked.")
         return
     with mistakes_shown():
-        image_index = replace(image_index, data=image_index.data.rescaled(run.config.architecture.scale))
+        image_index = replace(image_index, data=image_index.data.rescaled(run.config.model.scale))
         if (picture := image_index.picture(number, FULL)) is None:
             return
         (found,) = _explainer(run.folder, run.history[-1].step)([picture])

@@ -3,6 +3,7 @@
 import streamlit as st
 import torch
 
+from sslcore.api import background
 from sslcore.app.choosing import saved_select
 from sslcore.app.exporting import model_download, report_download
 from sslcore.app.notices import action, confirm_deleting
@@ -11,7 +12,7 @@ from sslcore.app.state import app_state
 from sslcore.app.text import mistakes_shown, plain, show_activity
 from sslcore.app.train.controls import MODE_NAMES
 from sslcore.devices import describe_device
-from sslcore.methods import find_pretext
+from sslcore.methods import PRETEXTS
 from sslcore.training.job import Job
 from sslcore.viz.report_subject import ReportSubject
 from sslcore.workspace.project import Project
@@ -58,14 +59,14 @@ def _setting(run: Run) -> str:
     device = torch.device(run.config.device)
     where = describe_device(device) if device.type == "cpu" or torch.accelerator.is_available() else "GPU"
     if run.config.pretrain:
-        use = "frozen" if run.config.mode == "frozen" else "trained further"
-        return f"pretrained by {find_pretext(run.config.pretrain).card.title}, then {use}, on the {where}"
+        use = "trained further" if run.config.model.trains_embedder else "frozen"
+        return f"pretrained by {PRETEXTS[run.config.pretrain].card.title}, then {use}, on the {where}"
     return f"{MODE_NAMES[run.config.mode].lower()} on the {where}"
 
 
 def _resume(project: Project, run: Run) -> None:
     with action():
-        app_state().scheduler.resume(project, run)
+        background.resume(app_state().scheduler, project, run)
         view_run(run.id)
 
 

@@ -3,14 +3,16 @@
 import numpy as np
 import streamlit as st
 
+from sslcore.api import background
 from sslcore.app import view_state
 from sslcore.app.choosing import say_missing
 from sslcore.app.gallery import Tile, gallery, selection_gallery
+from sslcore.app.images import ImageIndex
 from sslcore.app.map import describe_map, show_map
 from sslcore.app.notices import action, notify
 from sslcore.app.plot import preload_plotly, selection
 from sslcore.app.saved import as_named_today, load_frame, load_run, pool_and_images, runs_of, view_run, with_frames
-from sslcore.app.state import ImageIndex, app_state
+from sslcore.app.state import app_state
 from sslcore.app.text import mistakes_shown, plain
 from sslcore.app.train.methods import method_card
 from sslcore.app.train.metrics import detail_charts, scores
@@ -52,7 +54,7 @@ def show_runs(project: Project, settings: TrainConfig) -> None:
 
 def _is_live(run: Run) -> bool:
     scheduler = app_state().scheduler
-    return run.status.is_active or run.id in scheduler.jobs or run.id in scheduler.mapping
+    return run.status.is_active or bool(scheduler.get(run.id, Job)) or background.is_drawing(scheduler, run)
 
 
 @mistakes_shown()
@@ -62,7 +64,7 @@ def _run_view(project: Project, runs: dict[str, Run], run_id: str, was_live: boo
     saved = load_run(run_id)
     if _is_live(saved) != was_live or saved.status.is_active != runs[run_id].status.is_active:
         st.rerun()
-    job, run = app_state().scheduler.jobs.get(run_id), as_named_today(saved, project)
+    job, run = app_state().scheduler.get(run_id, Job), as_named_today(saved, project)
     status_bar(project, saved, job, runs)
     with st.container():
         if run.error:
@@ -157,5 +159,5 @@ def _picks(project: Project, run: Run, job: Job | None, frame: Frame, pool: Pool
 def _reveal(project: Project, run: Run, job: Job | None, rows: list[int]) -> None:
     with action():
         if not (job and job.reveal(rows)):
-            view_run(app_state().scheduler.again(project, run, rows).run.id)
+            view_run(background.train_again(app_state().scheduler, project, run, rows).run.id)
             notify(f"A new run starts with {counted(len(rows), 'more label')}.")

@@ -4,8 +4,8 @@ import numpy as np
 import streamlit as st
 
 from sslcore.app.gallery import Tile, gallery
+from sslcore.app.images import index_images
 from sslcore.app.plot import plot, preload_plotly
-from sslcore.app.state import app_state
 from sslcore.app.train.methods import method_card
 from sslcore.config import TrainConfig
 from sslcore.data.dataset import UNLABELLED
@@ -37,7 +37,7 @@ def welcome(project: Project, settings: TrainConfig) -> None:
         if data.shape == (2,) and data.array is not None:
             _show_points(data.array[data.pool], labels)
         elif not data.is_vectors:
-            image_index, shown = app_state().image_index(project.raw), given[:MOST_SHOWN]
+            image_index, shown = index_images(project.raw), given[:MOST_SHOWN]
             if len(shown):
                 st.caption("What the method is told")
                 shown = shown[np.argsort(labels[shown], kind="stable")]

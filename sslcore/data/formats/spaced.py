@@ -17,7 +17,7 @@ def split_on_spaces(lines: Sequence[str], images: ImageNames) -> list[Row]:
 
     def matches(leading: int) -> int:
         names = {_cut(row.cells, leading)[1] for row in rows[:SAMPLE_ROWS]}
-        return sum(1 + is_file_name(name) for name in names if name in images)
+        return sum(2 if is_file_name(name) else 1 for name in names if name in images)
 
     leading = max(range(MOST_LEADING + 1), key=matches)
     cuts = [_cut(row.cells, leading) for row in rows]

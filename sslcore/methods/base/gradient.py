@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.embeddings.timm_backbone import Pretrained
+from sslcore.embeddings.timm_backbone import TimmEncoder
 from sslcore.methods.base.method import Checkpoint, Method, Task
 from sslcore.params import BaseParams, param
 
@@ -115,7 +115,7 @@ class GradientMethod(Method):
 
     @cached_property
     def optimiser(self) -> torch.optim.Optimizer:
-        gentle = {id(p) for m in self.modules() if isinstance(m, Pretrained) for p in m.parameters()}
+        gentle = {id(p) for m in self.modules() if isinstance(m, TimmEncoder) for p in m.parameters()}
         groups: dict[tuple[float, float], list[Tensor]] = {}
         for parameter in self.parameters():
             if parameter.requires_grad:

@@ -14,8 +14,9 @@ from sslcore.data.dataset import UNLABELLED
 from sslcore.embeddings.small_networks import ENCODERS
 from sslcore.models.network import Network
 from sslcore.models.tensor_store import TensorStore
-from sslcore.params import MODES, BaseParams
+from sslcore.params import MODES
 from sslcore.randomness import Random
+from sslcore.registry import Registered
 
 IMAGES_SHOWN = 24
 UNSEEN = -2  # in `guesses`: the method has not looked at this image yet
@@ -53,10 +54,8 @@ class Task:
     from_source: np.ndarray  # per pool image: whether it is of a second, labelled domain
 
 
-class Method(nn.Module):
-    name: ClassVar[str]
+class Method(nn.Module, Registered):
     card: ClassVar[Card]
-    Params: ClassVar[type[Any]] = BaseParams
     gradient_trained: ClassVar[bool]
     makes_pseudo_labels: ClassVar[bool] = True
     needs_labels: ClassVar[bool] = True

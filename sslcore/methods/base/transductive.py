@@ -11,6 +11,7 @@ from torch import Tensor
 
 from sslcore.methods.base.method import Checkpoint, Method, Task
 from sslcore.models.network import Network
+from sslcore.params import FROZEN, SCRATCH
 
 HEAD_PENALTY = 1e-3  # per pool image: enough that the head smooths over stray guesses
 MOST_FOR_HEAD, MOST_FOR_PASSING_HEAD = 50_000, 1500  # guesses that the last head, and one only looked at, learn from
@@ -23,7 +24,7 @@ def one_hot(labels: np.ndarray, classes: int) -> np.ndarray:
 
 class TransductiveMethod(Method):
     gradient_trained = False
-    modes: ClassVar[tuple[str, ...]] = ("scratch", "frozen")
+    modes: ClassVar[tuple[str, ...]] = (SCRATCH, FROZEN)
     needs = "it works on fixed features and trains no backbone"
     _head_is_stale: bool
     _iterations: Iterator[np.ndarray]

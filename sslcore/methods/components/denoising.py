@@ -11,7 +11,7 @@ from sslcore.embeddings.small_networks import Layer
 from sslcore.methods.base.gradient import Batch, GradientMethod, SemiSupervisedParams, unlabelled_param
 from sslcore.methods.base.method import Task
 from sslcore.models.network import Network
-from sslcore.params import param
+from sslcore.params import SCRATCH, param
 
 EPSILON = 1e-5
 
@@ -61,7 +61,7 @@ class DenoisingParams(SemiSupervisedParams):
 
 class Denoising(GradientMethod):
     makes_pseudo_labels = False
-    modes = ("scratch",)
+    modes = (SCRATCH,)
     networks = ("cnn", "mlp", "mlp-ladder")
     needs = "it adds noise between the layers of a plain network of its own"
 

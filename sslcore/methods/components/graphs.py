@@ -34,7 +34,7 @@ class GraphMethod(TransductiveMethod):
 
     def graph(self) -> sparse.csr_array:
         """W. It depends on no label, so it is built once for as long as the pool lives."""
-        built, key = _graphs.setdefault(self.task.pool, {}), self.params
+        built, key = _graphs.setdefault(self.task.pool, {}), (type(self).graph_space, self.params)
         if key not in built:
             built[key] = affinity(*neighbours_of(self.graph_space(), self.params.neighbours))
         return built[key]

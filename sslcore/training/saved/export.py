@@ -9,16 +9,13 @@ from typing import Any
 
 from safetensors.torch import save
 
-from sslcore.config import TrainConfig
 from sslcore.data.cache import file_stamp
 from sslcore.data.pixels import PixelScale
 from sslcore.diagnostics.metrics import wilson_interval
 from sslcore.errors import UserError
-from sslcore.files import require_unused, scratch_folder, staged
-from sslcore.training.job import Job
+from sslcore.files import require_unused, staged
 from sslcore.training.saved.loading import StandaloneModel
 from sslcore.wording import weakest
-from sslcore.workspace.project import Project
 from sslcore.workspace.run import Run
 
 
@@ -40,19 +37,11 @@ def export_model(run: Run, out: Path) -> None:
             raise UserError(f"Run {run.id} trained on while it was being exported. Export it again.")
 
 
-def export_trained(project: Project, settings: TrainConfig, use_held_out: bool, out: Path) -> None:
-    """Train a model only to export it. It leaves no run behind."""
-    require_unused(out)
-    # Two levels below the workspace, as a saved run is, so it uses the same cache.
-    with scratch_folder(project.workspace.home) as folder:
-        export_model(Job.new(project, settings, use_held_out, folder=folder).execute(), out)
-
-
 def describe(run: Run) -> dict[str, Any]:
-    architecture = run.config.architecture
-    scale, steps = architecture.scale, ["Pass the vectors as float32, unscaled."]
-    if len(architecture.shape) == 3:
-        channels, side, _ = architecture.shape
+    model = run.config.model
+    scale, steps = model.scale, ["Pass the vectors as float32, unscaled."]
+    if model.takes_images:
+        channels, side, _ = model.embedder.shape
         steps = [
             *(_deep_steps(scale) if scale and scale.is_set else []),
             "Turn the image upright by its EXIF orientation, put any transparency on white, and convert to RGB.",
@@ -62,11 +51,11 @@ def describe(run: Run) -> dict[str, Any]:
         ]
     return {
         "classes": run.classes,
-        "input_shape": architecture.shape,
+        "input_shape": model.embedder.shape,
         "preprocessing": steps,
         "pixel_scale": scale._asdict() if scale and scale.is_set else None,
         "output": "probabilities, in the order of classes",
-        "network": architecture.network,
+        "network": model.trained_part,
         **{key: run.summary()[key] for key in ("pretrained_backbone", "method", "budget")},
         **_scores(run),
     }

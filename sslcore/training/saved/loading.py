@@ -22,17 +22,17 @@ def load_network(run: Run) -> Network:
     """On the CPU, wherever it was trained."""
     run.require_model()
     with undamaged(run.model_file):
-        state, architecture = load_file(run.model_file), run.config.architecture
-    shape = state["head.linear.weight"].shape[1:] if architecture.frozen_backbone else architecture.shape
+        state, model = load_file(run.model_file), run.config.model
+    shape = state["head.linear.weight"].shape[1:] if model.frozen_backbone else model.embedder.shape
     with seeded_weights(0):
-        network = architecture.build(len(run.classes), torch.zeros(2, *shape), pretrained=False)
+        network = model.build(len(run.classes), torch.zeros(2, *shape), with_weights=False)
     network.load_state_dict(state)
     return network.eval()
 
 
 def read_for(run: Run, images: str | Path, progress: Progress = silent) -> Dataset:
     """Other images, read as the run's own were."""
-    scale = run.config.architecture.scale
+    scale = run.config.model.scale
     options = LITERAL if scale is None else INFERRED
     return sources.read(sources.locate(images), run.workspace.cache, progress, options=options).rescaled(scale)
 
@@ -40,7 +40,7 @@ def read_for(run: Run, images: str | Path, progress: Progress = silent) -> Datas
 def load_for(run: Run, data: Dataset, cache: Path, progress: Progress = silent) -> tuple[Network, TensorStore]:
     """The run's network on the best device here, and `data` as it takes it."""
     network, device = load_network(run), choose_device()
-    return network.to(device), run.config.architecture.inputs(data, device, cache, progress)
+    return network.to(device), run.config.model.inputs(data, device, cache, progress)
 
 
 class StandaloneModel(nn.Module):
@@ -49,7 +49,7 @@ class StandaloneModel(nn.Module):
     def __init__(self, run: Run, as_logits: bool = False) -> None:
         super().__init__()
         self.finish = nn.Identity() if as_logits else nn.Softmax(1)
-        backbone = run.config.architecture.frozen_backbone
+        backbone = run.config.model.frozen_backbone
         self.backbone = backbone.load() if backbone else nn.Identity()
         self.network = load_network(run)
 

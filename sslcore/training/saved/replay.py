@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,8 +14,9 @@ from sslcore.models.tensor_store import TensorStore
 from sslcore.neighbors.layout import Layout, Projector
 from sslcore.neighbors.umap_process import UMAP
 from sslcore.randomness import CPU
-from sslcore.strategies.context import QueryContext
-from sslcore.training.inference import Inference, context_of
+from sslcore.scheduler import Task
+from sslcore.strategies.context import Model, QueryContext
+from sslcore.training.inference import Inference
 from sslcore.training.maps import MOST_MAPPED, Plane, draw_frame, sample_rows
 from sslcore.training.observer import MOST_IN_SNAPSHOT, SNAPSHOTS
 from sslcore.training.saved.loading import load_network
@@ -72,7 +72,7 @@ class Replay:
         """The last one first, since that is what a page opens on."""
         for wait in (False, True):
             is_final, projector = UMAP.is_ready(wait), Projector()
-            for step in self.steps[::-1][: None if is_final else 1]:
+            for step in self.steps[::-1] if is_final else self.steps[-1:]:
                 file, snapshot = self.run.frame_file(step), self.snapshot(step)
                 if snapshot and (not file.exists() or Frame.load(file).layout.awaits_umap):
                     shown = snapshot.rows[sample_rows(snapshot.labels, MOST_MAPPED)]
@@ -85,9 +85,9 @@ class Replay:
         return load_network(self.run)
 
     def _context(self, snapshot: Snapshot) -> QueryContext:
-        run, copies = self.run, self._pool.copies[snapshot.rows]
-        context = context_of(run.config, self._network, None, snapshot.seen, snapshot.labels, run.classes, copies)
-        return replace(context, sampled_from=len(self._pool.labels))
+        model, copies = Model(snapshot.seen.probabilities, self._network.head), self._pool.copies[snapshot.rows]
+        pool_size = len(self._pool.labels)
+        return QueryContext(snapshot.seen.embeddings, snapshot.labels, self.run.classes, copies, model, pool_size)
 
     def film(self) -> Iterator[Frame]:
         """Every moment, on a sample small enough to travel in a web page."""
@@ -99,6 +99,21 @@ class Replay:
                 yield self.draw(step, snapshot.at(rows), projector)
             elif file.exists():
                 yield frame.at(rows)
+
+
+class MapDrawing(Task):
+    noun = "map"
+
+    def __init__(self, run: Run, data: Dataset) -> None:
+        super().__init__()
+        self.key, self._run, self._data = self.key_of(run), run, data
+
+    @staticmethod
+    def key_of(run: Run) -> str:
+        return f"maps of {run.id}"
+
+    def work(self) -> None:
+        Replay(self._run, self._data).save_missing_frames()
 
 
 def side_by_side(replays: list[Replay]) -> list[list[Frame]]:

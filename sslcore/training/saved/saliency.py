@@ -28,12 +28,12 @@ class Explanation(NamedTuple):
 
 class Explainer:
     def __init__(self, run: Run) -> None:
-        if len(run.config.architecture.shape) != 3:
+        if not run.config.model.takes_images:
             raise UserError("This run learnt from vectors, which have no places to look at.")
         self._run, self._model = run, StandaloneModel(run, as_logits=True).eval().requires_grad_(False)
 
     def __call__(self, pictures: list[Image.Image]) -> Iterator[Explanation]:
-        channels, side, _ = self._run.config.architecture.shape
+        channels, side, _ = self._run.config.model.embedder.shape
         pixels = torch.from_numpy(np.stack([fit(picture, side, channels) for picture in pictures]))
         logits, maps = class_activation(self._model, pixels.permute(0, 3, 1, 2) / 255)
         for picture, scores, heat in zip(pictures, logits.softmax(1), heat_of(maps, side, self._model), strict=True):
