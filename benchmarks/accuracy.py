@@ -223,13 +223,13 @@ def savings(bench: Bench) -> None:
         tensors = TrainTestData.split(data, inputs_of(name, resolve(TrainConfig(), data).model))
         rounds = (1, 3, 5) if count == SCRATCH_SEEDS else (1, 2, 3, 4, 5)  # from scratch, each is a whole run
         for method in ("auto", BASELINE):
-            sessions = (
-                SimulatedSession(strategy, resolve(TrainConfig(method, seed=seed), data),
-                     [each * classes for each in per_class], data.classes, data.pool, data.copies[data.pool], truth, truth < 0)
+            rest = data.classes, data.pool, data.copies[data.pool], truth, truth < 0
+            sessions = [
+                SimulatedSession(strategy, [each * classes for each in per_class], *rest)
                 for strategy, per_class in (("auto", rounds), ("random", (10,)))
-                for seed in range(count)
-            )  # fmt: skip
-            found[method] = Scores(result for session in sessions for result in session.run(tensors))
+            ]
+            configs = [resolve(TrainConfig(method, seed=seed), data) for seed in range(count)]
+            found[method] = Scores(each for one in sessions for config in configs for each in one.run(config, tensors))
         places = [*(("auto", each * classes) for each in (1, 3, 5)), ("random", 10 * classes)]
         cells = [" / ".join(f"{100 * scores.at(*place).mean:.1f}" for scores in found.values()) for place in places]
         needed = found["auto"].labels_to_reach("auto", found["auto"].at(*places[-1]).mean)

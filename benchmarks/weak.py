@@ -46,7 +46,7 @@ def probe_before_and_after(name: str, task: str, folder: Path, seed: int) -> tup
         sample, given, test = (infer(network, part).embeddings for part in parts)
         given, test = (F.normalize(each - sample.mean(0)) for each in (given, test))
         targets = F.one_hot(torch.from_numpy(data.labels[data.pool][labelled])).float()
-        layer = logistic_regression(given, targets, Probe.Params().penalty)
+        layer = logistic_regression(given, targets, Probe.Params.resolve().penalty)
         return 100 * float((F.linear(test, *layer).argmax(1).numpy() == tensors.test_truth).mean())
 
     before = probe()

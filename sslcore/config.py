@@ -155,7 +155,7 @@ def resolve(settings: TrainConfig, data: Dataset) -> ResolvedConfig:
     steps = {SCRATCH: 500 if data.is_vectors else 1200, FROZEN: 300, FINETUNE: 1000 if on_gpu else 100}
     return ResolvedConfig(
         method=settings.method,
-        params=asdict(method.Params.resolve(mode, settings.params)),
+        params=vars(method.Params.resolve(mode, settings.params)),
         mode=mode,
         model=ModelConfig(
             _embedder(settings, data, mode, method, on_gpu),

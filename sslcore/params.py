@@ -1,7 +1,7 @@
 """Parameters, declared once to give widgets, flags, validation and the docs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from typing import Any, Self
 
 from sslcore.errors import UserError
@@ -36,44 +36,25 @@ class Param:
 def param(default: Any, allowed: tuple[Any, ...], help: str, **by_mode: Any) -> Any:
     """`allowed` is (lowest, highest) for a number, or the choices for a word."""
     bounds, choices = (None, allowed) if isinstance(default, str) else (allowed, None)
-    declared = Param(help, bounds, choices, dict.fromkeys(MODES, default) | by_mode)
-    return field(default=default, metadata={"param": declared})
+    return Param(help, bounds, choices, dict.fromkeys(MODES, default) | by_mode)
 
 
-@dataclass(frozen=True)
 class BaseParams:
+    """A subclass declares each parameter with `param`, and an instance holds their values."""
+
     @classmethod
     def declared(cls) -> dict[str, Param]:
-        return {each.name: each.metadata["param"] for each in fields(cls)}
+        own = (pair for each in reversed(cls.__mro__) for pair in vars(each).items())
+        return {name: value for name, value in own if isinstance(value, Param)}
 
     @classmethod
-    def resolve(cls, mode: str, given: Mapping[str, object]) -> Self:
+    def resolve(cls, mode: str = SCRATCH, given: Mapping[str, object] | None = None) -> Self:
         """The mode's defaults, with the given values checked and put in."""
-        declared = cls.declared()
-        values = {name: each.defaults[mode] for name, each in declared.items()}
-        for spelling, value in given.items():
+        declared, params = cls.declared(), object.__new__(cls)
+        vars(params).update({name: each.defaults[mode] for name, each in declared.items()})
+        for spelling, value in (given or {}).items():
             name = spelling.replace("-", "_")
             if name not in declared:
-                raise UserError(f"This method has no parameter {spelling!r}. It has: {', '.join(declared)}.")
-            values[name] = declared[name].parse(name, value)
-        return cls(**values)
-
-
-def weight_param(default: float, **by_mode: float) -> Any:
-    return param(default, (0, 1000), "Weight of the unlabelled term.", **by_mode)
-
-
-def ramp_param(default: float, **by_mode: float) -> Any:
-    return param(default, (0, 1), "Share of the run over which that weight rises.", **by_mode)
-
-
-def threshold_param(default: float, **by_mode: float) -> Any:
-    return param(default, (0, 1.01), "Confidence that a guess needs to be trained on.", **by_mode)
-
-
-def temperature_param(default: float, **by_mode: float) -> Any:
-    return param(default, (0.001, 10), "Below 1, this sharpens the guesses.", **by_mode)
-
-
-def memory_param(default: float) -> Any:
-    return param(default, (0, 1), "Share of the run that running averages span.")
+                raise UserError(f"There is no parameter {spelling!r}. Choose from: {', '.join(declared) or 'none'}.")
+            vars(params)[name] = declared[name].parse(name, value)
+        return params

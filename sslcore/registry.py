@@ -14,6 +14,10 @@ class Registered:
     name: ClassVar[str]
     Params: ClassVar[type[Any]] = BaseParams
 
+    def __init_subclass__(cls) -> None:
+        if "card" in vars(cls) and "name" not in vars(cls):  # a method is named after its file
+            cls.name = cls.__module__.rpartition(".")[2].replace("_", "-")
+
 
 T = TypeVar("T", bound=Registered)
 

@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from sslcore.api.opening import Home, open_run
-from sslcore.api.renaming import with_classes_today
+from sslcore.api.opening import Home, open_run, with_classes_today
 from sslcore.data.formats.layouts import as_csv
 from sslcore.errors import UserError
 from sslcore.files import require_unused, staged

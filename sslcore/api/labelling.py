@@ -9,8 +9,7 @@ import numpy as np
 import torch
 
 from sslcore.annotation.model import AnnotationModel
-from sslcore.api.opening import Data, Home, open_data, open_run
-from sslcore.api.renaming import with_classes_today
+from sslcore.api.opening import Data, Home, open_data, open_run, with_classes_today
 from sslcore.config import TrainConfig
 from sslcore.data.dataset import UNLABELLED, Dataset
 from sslcore.data.formats.entries import HUMAN, MODEL, LabelRecord
@@ -74,10 +73,8 @@ def pick(
     if run is not None and budget is not None:
         raise UserError("Give a budget or a run, not both: a run has its own labels.")
     _require_one_model(run, settings)
-    project, chosen = (
-        open_data(data, workspace=workspace, progress=progress).snapshot(),
-        TrainConfig.from_keywords(settings),
-    )
+    project = open_data(data, workspace=workspace, progress=progress).snapshot()
+    chosen = TrainConfig.from_keywords(settings)
     annotations, cache = project.annotations(), project.workspace.cache
     read, rows = annotations.data, annotations.data.pool
     if run is None:

@@ -1,16 +1,20 @@
 """Opening data and saved runs."""
 
 import warnings
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from sslcore.data.dataset import UNLABELLED
 from sslcore.data.splits import copies_across_split
+from sslcore.errors import UserError
 from sslcore.progress import Progress, silent
+from sslcore.training.setup import classes_today
 from sslcore.workspace import storage as disk
 from sslcore.workspace.account import account_of, notices_with_flags, question_of
 from sslcore.workspace.catalogue import Catalogue
+from sslcore.workspace.history import Action
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.project import Project
 from sslcore.workspace.run import Run, find_run, saved_runs
@@ -91,3 +95,13 @@ def project_of(run: Run, progress: Progress = silent) -> Project:
     source = entry.source if entry else catalogue.follow(run.source)
     choices = asdict(run.options) | run.columns
     return Project(run.workspace, source, run.folder_classes, run.label_file, progress, choices=choices)
+
+
+def with_classes_today(run: Run) -> Run:
+    """A copy to predict or export with, not to save. A model outlives its data, and then keeps its own names."""
+    # Reading the data can be slow, and is seldom needed.
+    owners = (entry for entry in Catalogue(run.workspace).entries() if entry.owns(run.project, run.source))
+    if any(Action.RENAME_CLASS in entry.history.actions_since(0) for entry in owners):
+        with suppress(UserError, OSError):
+            return replace(run, classes=classes_today(run, project_of(run)))
+    return run

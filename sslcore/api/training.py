@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from sslcore.api.opening import Data, Home, open_data, open_run, project_of
-from sslcore.api.renaming import with_classes_today
+from sslcore.api.opening import Data, Home, open_data, open_run, project_of, with_classes_today
 from sslcore.config import TrainConfig, resolve
 from sslcore.data.realism import Realism
 from sslcore.errors import UserError

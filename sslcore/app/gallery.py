@@ -23,14 +23,14 @@ class Tile(NamedTuple):
     label: int = -1  # the class whose colour underlines it
 
 
-def gallery(image_index: ImageIndex, tiles: Iterable[Tile], style: str = "tiles") -> None:
+def gallery(index: ImageIndex, tiles: Iterable[Tile], style: str = "tiles") -> None:
     """`style` names a layout in page.css. A click opens the image at full size."""
     figures = []
     for number, caption, label in tiles:
         picture = f'<span class="ssl-blank">#{number}</span>'
-        if image_index.has_pictures:
-            image = f'<img src="{image_index.url(number)}" alt="{escape(caption) or f"Image {number}"}" loading="lazy">'
-            picture = f'<a href="{image_index.url(number, FULL)}" target="_blank">{image}</a>'
+        if index.has_pictures:
+            image = f'<img src="{index.url(number)}" alt="{escape(caption) or f"Image {number}"}" loading="lazy">'
+            picture = f'<a href="{index.url(number, FULL)}" target="_blank">{image}</a>'
         words = f"<figcaption>{escape(caption)}</figcaption>" if caption else ""
         figures.append(
             f'<figure style="--class:{class_colour(label)}" title="{escape(caption)}">{picture}{words}</figure>'
@@ -47,7 +47,7 @@ def class_legend(classes: Sequence[str], counts: Sequence[int] = ()) -> None:
     st.html(f'<div class="ssl-classes">{"".join(chips)}</div>')
 
 
-def selection_gallery(frame: Frame, classes: list[str], image_index: ImageIndex, key: str) -> bool:
+def selection_gallery(frame: Frame, classes: list[str], index: ImageIndex, key: str) -> bool:
     """What is selected on the map with this key. Returns whether anything is."""
     chosen = selection(key)
     points = np.flatnonzero(np.isin(frame.rows, chosen.rows))
@@ -70,5 +70,5 @@ def selection_gallery(frame: Frame, classes: list[str], image_index: ImageIndex,
             return Tile(frame.rows[point], f"◆ {classes[given]}", given)
         return Tile(frame.rows[point], f"{classes[guess]} · {frame.confidence[point]:.0%}" if guess >= 0 else "", guess)
 
-    gallery(image_index, map(tile, points.tolist()))
+    gallery(index, map(tile, points.tolist()))
     return True

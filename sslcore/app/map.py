@@ -17,7 +17,7 @@ def show_map(
     frame: Frame,
     classes: list[str],
     truth: np.ndarray,
-    image_index: ImageIndex,
+    index: ImageIndex,
     key: str,
     options: MapOptions,
     on_select: Callable[[], None] = lambda: None,
@@ -26,7 +26,7 @@ def show_map(
     chosen = selection(key)
     selected = np.isin(frame.rows, chosen.rows)
     figure = map_figure(frame, classes, truth, options, selected, chosen.is_click)
-    plot(figure, "Embedding map", HEIGHT, key, image_index, on_select=on_select)
+    plot(figure, "Embedding map", HEIGHT, key, index, on_select=on_select)
 
 
 def describe_map(frame: Frame, pool_size: int) -> str:

@@ -70,7 +70,7 @@ def _boards(
     if task.views is None:
         st.skeleton(height=380)
         return
-    (ours, alone), image_index = task.views, index_images(project.raw)
+    (ours, alone), index = task.views, index_images(project.raw)
     boards: list[tuple[str, View, str | None]] = [(f"{title_of(method)} · {percent(ours.accuracy)}", ours, None)]
     boards += [(f"Labels only · {percent(alone.accuracy)}", alone, None)]
     picking: list[tuple[str, View, str | None]] = [(f"Picks by {name}", ours, name) for name in MAP_STRATEGIES]
@@ -78,7 +78,7 @@ def _boards(
     for column, key, (title, view, picks) in zip(st.columns(len(shown), gap="medium"), KEYS, shown, strict=False):
         with column:
             st.markdown(f"#### {title}", anchors=False)
-            _board(view, picks, project, image_index, title.partition(" · ")[0], key)
+            _board(view, picks, project, index, title.partition(" · ")[0], key)
     state = f"Training: {task.tracker.activity.done / task.tracker.activity.total:.0%}" if was_live else "Done"
     st.caption(
         f"{state}, with {counted(len(labelled), 'label')}. Click a point to give it its true label, or a diamond "
@@ -86,7 +86,7 @@ def _boards(
     )
 
 
-def _board(view: View, picks: str | None, project: Project, image_index: ImageIndex, name: str, key: str) -> None:
+def _board(view: View, picks: str | None, project: Project, index: ImageIndex, name: str, key: str) -> None:
     figure = map_figure(view.frame, project.raw.classes, view.frame.labels, MapOptions(picks=picks, legend=False))
     figure["layout"] |= {"dragmode": False, "uirevision": project.source}
-    plot(figure | {"config": {}}, f"Boundary: {name}", HEIGHT, key, image_index)
+    plot(figure | {"config": {}}, f"Boundary: {name}", HEIGHT, key, index)

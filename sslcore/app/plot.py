@@ -30,12 +30,12 @@ def plot(
     name: str,
     height: int | str = 220,
     key: str | None = None,
-    image_index: ImageIndex | None = None,
+    index: ImageIndex | None = None,
     link: str | None = None,
     font_size: int = 12,
     on_select: Callable[[], None] = lambda: None,
 ) -> None:
-    """`name` is the accessible name. With an `image_index`, points show their image and can be selected.
+    """`name` is the accessible name. With an `index`, points show their image and can be selected.
 
     Plots with the same `link` zoom together.
     """
@@ -43,8 +43,8 @@ def plot(
         "figure": to_json(figure, font_size),
         "name": name,
         "height": f"{height}px" if isinstance(height, int) else height,
-        "interactive": image_index is not None,
-        "images": image_index and image_index.url(""),
+        "interactive": index is not None,
+        "images": index and index.url(""),
         "link": link,
         "selectedAt": _selected_at(key or name),
     }

@@ -21,10 +21,10 @@ def reading_card(
     rows: dict[str | None, list[int]] = {}
     for row, name in enumerate(names):
         rows.setdefault(name, []).append(row)
-    classes, image_index, lines = natural_order(name for name in rows if name), index_images(data), []
+    classes, index, lines = natural_order(name for name in rows if name), index_images(data), []
     for label, name in enumerate(classes[:MOST_CLASSES] or [None]):
-        shown = rows[name][:: max(len(rows[name]) // PER_CLASS, 1)][:PER_CLASS] if image_index.has_pictures else []
-        images = "".join(f'<img src="{image_index.url(row)}" alt="" loading="lazy">' for row in shown)
+        shown = rows[name][:: max(len(rows[name]) // PER_CLASS, 1)][:PER_CLASS] if index.has_pictures else []
+        images = "".join(f'<img src="{index.url(row)}" alt="" loading="lazy">' for row in shown)
         words = f"<b>{escape(name or 'No label')}</b><br>{len(rows[name]):,}"
         colour = class_colour(label if name else -1)
         lines.append(f'<div style="--class:{colour}"><span title="{escape(name or "")}">{words}</span>{images}</div>')

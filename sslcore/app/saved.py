@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from sslcore.api import background
 from sslcore.app import view_state
+from sslcore.app.choosing import say_missing
 from sslcore.app.images import ImageIndex, index_images
 from sslcore.app.state import app_state
 from sslcore.data.cache import file_stamp
@@ -41,6 +42,15 @@ def runs_of(project: Project) -> list[Run]:
     entry, viewed = project.entry, view_state.get("run")
     runs = (run for run in saved_runs(app_state().workspace, _latest) if entry.owns(run.project, run.source))
     return [run for run in runs if not run.in_study or run.id == viewed]
+
+
+def viewed_run(runs: dict[str, Run]) -> Run | None:
+    """The one that the URL names, or else the one that is going, or the newest. Says so if it is missing."""
+    going = [run.id for run in runs.values() if run.status in (Status.RUNNING, Status.PAUSED)]
+    view_state.put("run", wanted := view_state.get("run") or next(iter(going or runs), None))
+    if wanted and wanted not in runs:
+        say_missing("run", wanted, lambda: view_run(None))
+    return runs.get(wanted or "")
 
 
 def view_run(run_id: str | None) -> None:

@@ -10,7 +10,7 @@ import click
 import sslcore
 from sslcore.cli import common
 from sslcore.cli.common import common_options, given, progress, show, table
-from sslcore.wording import NOTHING_TO_SCORE, percent, resting_on, weakest_class
+from sslcore.wording import NOTHING_TO_SCORE, percent, resting_on
 
 if TYPE_CHECKING:
     from sslcore.workspace.project import Project
@@ -68,11 +68,9 @@ def show_result(run: "Run", as_json: bool) -> None:
             f"on {result['test_size']:,} test images"
         )
         if run.has_uneven_classes:
-            lines.append(
-                f"The classes are uneven. Balanced accuracy {percent(run.balanced_accuracy)}, "
-                f"labels only {percent(run.baseline_balanced_accuracy)}"
-            )
-            lines.append(weakest_class(run.classes, run.history[-1].class_accuracy))
+            from sslcore.diagnostics.alerts import balance
+
+            lines.append(balance(run.classes, run.history[-1].class_accuracy, run.history[-1].baseline_class_accuracy))
     if backbone := result["pretrained_backbone"]:
         lines.append(resting_on(backbone))
     show(as_json, result | {"alerts": run.alerts}, "\n".join(lines + run.alerts))

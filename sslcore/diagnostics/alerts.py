@@ -6,6 +6,7 @@ import numpy as np
 
 from sslcore.data.dataset import UNLABELLED
 from sslcore.diagnostics import metrics
+from sslcore.wording import percent, weakest_class
 
 COLLAPSED_SHARE = 0.9
 POOR_RECALL = 0.25
@@ -83,3 +84,11 @@ def _missed_classes(predictions: np.ndarray, labels: np.ndarray, classes: int, t
         return [label for label, recall in tested.items() if given[label] and recall == 0]
     is_rare = np.bincount(guesses, minlength=classes) < np.minimum(given, STRAY_SHARE * len(guesses))
     return [label for label in np.flatnonzero(is_rare).tolist() if tested.get(label, 0) < POOR_RECALL]
+
+
+def balance(classes: list[str], ours: list[float | None], baseline: list[float | None]) -> str:
+    """What stands beside accuracy when classes are uneven, from each side's accuracy by class."""
+    words = f"The classes are uneven: balanced accuracy is {percent(metrics.balanced_accuracy(ours))}"
+    if baseline:
+        words += f", against {percent(metrics.balanced_accuracy(baseline))} from labels only"
+    return f"{words}. {weakest_class(classes, ours)}"

@@ -7,15 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sslcore.config import TrainConfig, resolve
+from sslcore.config import ResolvedConfig, TrainConfig, resolve
 from sslcore.data.realism import Realism
-from sslcore.devices import choose_device
 from sslcore.diagnostics.metrics import accuracy
 from sslcore.errors import UserError
 from sslcore.experiments.contenders import contenders
 from sslcore.experiments.execution import Work
 from sslcore.experiments.records import CEILING, Result, Trial
-from sslcore.experiments.runtime import RuntimeEstimator
 from sslcore.experiments.study import Study, known_labels, work_key
 from sslcore.files import scratch_folder, staged
 from sslcore.methods import BASELINE
@@ -31,7 +29,6 @@ from sslcore.workspace.project import Project
 from sslcore.workspace.run import BaselineScore, Run, Status
 
 Files = dict[str, bytes]  # of a run's folder
-WEIGHTS = "backbone-weights"
 COMPARISON_CODE = ("experiments/comparison.py", "experiments/study.py")
 
 
@@ -49,39 +46,35 @@ class Comparison(Study):
         realism: Realism,
         pretrain: Sequence[str] = (),
     ) -> None:
-        super().__init__(project, budgets, seeds, realism)
+        super().__init__(project, budgets, seeds, settings, realism)
         if settings.params:
             raise UserError("In a comparison, parameters belong to one method: write fixmatch:threshold=0.8.")
-        entries, trials = contenders(methods, pretrain, settings), []
+        entries = contenders(methods, pretrain, settings)
         self._settings: dict[Trial, TrainConfig] = {}
-        self._runtime = RuntimeEstimator(project.workspace)
         data = training_data(self.project, replace(settings, method=BASELINE), realism)
-        self._configs = {name: resolve(entry, data) for name, entry in entries.items()}
-        if any(config.method_class.learns_from_bags for config in self._configs.values()):
+        configs = {name: resolve(entry, data) for name, entry in entries.items()}
+        if any(config.method_class.learns_from_bags for config in configs.values()):
             raise UserError(
                 "mil is scored by groups and the others by images. Run it with `train`, beside its baseline."
             )
         require_labels(reveal_budget(data, replace(settings, budget=self.budgets[0]), realism).labels)
         reveal_budget(data, replace(settings, budget=self.budgets[-1]), realism)
         first = next(iter(entries))
-        entries[CEILING], self._configs[CEILING] = entries[first], self._configs[first]
+        entries[CEILING], configs[CEILING] = entries[first], configs[first]
         seen = fingerprint(self.project, settings.source_domain)
-        code = {name: code_key(config, COMPARISON_CODE) for name, config in self._configs.items()}
+        code = {name: code_key(config, COMPARISON_CODE) for name, config in configs.items()}
         grid = [(n, b, s) for s in range(seeds) for b in self.budgets for n in entries if n != CEILING]
         for name, budget, seed in [*grid, (CEILING, known_labels(data), 0)]:
-            key = work_key(replace(self._configs[name], seed=seed), seen, code[name], budget, self._realism_of(name))
-            trials.append(Trial(key, name, budget, seed))
-            self._settings[trials[-1]] = replace(entries[name], budget=budget, seed=seed)
-        request = {"methods": list(methods), "pretrain": list(pretrain) or None}
-        self.make_record(trials, request, settings, self._configs.values())
+            key = work_key(replace(configs[name], seed=seed), seen, code[name], budget, self._realism_of(name))
+            trial = Trial(key, name, budget, seed)
+            self._configs[trial] = configs[name]
+            self._settings[trial] = replace(entries[name], budget=budget, seed=seed)
+        self.make_record({"methods": list(methods), "pretrain": list(pretrain) or None})
 
     def waves(self) -> list[list[Trial]]:
         """Baselines come first, so that the others need not train their own."""
         trials = self.record.trials
         return [[trial for trial in trials if (self._baseline_of(trial) == trial) == wave] for wave in (True, False)]
-
-    def trial_seconds(self, trial: Trial) -> float:
-        return self._runtime.seconds(self._configs[trial.name], len(self.project.data.pool))
 
     def prepare(self, trial: Trial, progress: Progress) -> Work:
         settings, realism, cache = self._settings[trial], self._realism_of(trial.name), self.project.workspace.cache
@@ -98,9 +91,8 @@ class Comparison(Study):
                 for each in baseline.history
             ]
         run.save()
-        self.record.store(
-            trial, [Result(trial.name, trial.budget, trial.seed, run=run.id)]
-        )  # to go on from, if cut off
+        # To go on from, if it is cut off.
+        self.record.store(trial, [Result(trial.name, trial.budget, trial.seed, run=run.id)])
 
         def here(progress: Progress) -> list[Result]:
             def watch(activity: str, done: int, total: int) -> None:
@@ -117,10 +109,7 @@ class Comparison(Study):
 
         def pack() -> tuple[Any, Any]:
             job.pretrain()
-            weights, files = run.config.model.embedder.weights, _read(run.folder)
-            if weights and run.config.pretrained_name and run.config.model.trains_embedder:
-                files[WEIGHTS + Path(weights).suffix] = Path(weights).read_bytes()
-            return partial(_train_elsewhere, files, settings.device), unpack
+            return partial(_train_elsewhere, _read(run.folder)), unpack
 
         def unpack(files: Files) -> list[Result]:
             _write(run.folder, files)
@@ -159,21 +148,16 @@ def result_of(run: Run, name: str) -> Result:
     )
 
 
-def _train_elsewhere(files: Files, device: str | None, tensors: TrainTestData) -> Files:
+def _train_elsewhere(files: Files, config: ResolvedConfig, tensors: TrainTestData) -> Files:
     with scratch_folder() as home:
-        folder = Path(home, "runs", "trial")
-        _write(folder, files)
-        run, chosen = Run.load(folder), choose_device(device)
-        config, run.config = run.config, replace(run.config, device=str(chosen))
-        for weights in folder.glob(f"{WEIGHTS}*"):
-            run.config = run.config.with_weights(weights)
-        job = Job(run, None, take_ownership(folder))
-        job.tensors = tensors.to(chosen)
+        _write(folder := Path(home, "runs", "trial"), files)
+        run = Run.load(folder)
+        job = Job(replace(run, config=config), None, take_ownership(folder))
+        job.tensors = tensors
         with contextlib.suppress(UserError):
             job.execute()
-        run.config = replace(config, device=str(chosen))
-        run.save()
-        return {name: content for name, content in _read(folder).items() if not name.startswith(WEIGHTS)}
+        replace(job.run, config=replace(run.config, device=config.device)).save()
+        return _read(folder)
 
 
 def _read(folder: Path) -> Files:

@@ -1,10 +1,14 @@
 """Doing a study's trials, one after another here or side by side on Ray."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from sslcore.config import ResolvedConfig
+from sslcore.devices import choose_device
 from sslcore.experiments.records import Result, Trial
+from sslcore.files import scratch_folder
 from sslcore.progress import Progress, Stopped
 from sslcore.ray_backend import RayCluster
 from sslcore.training.learner import TrainTestData
@@ -17,8 +21,8 @@ class Work(NamedTuple):
     config: ResolvedConfig
     tensors: TrainTestData
     here: Callable[[Progress], list[Result]]
-    # Gives a function of the material that needs no file of this machine, and what to do with its outcome.
-    pack: Callable[[], tuple[Callable[[TrainTestData], Any], Callable[[Any], list[Result]]]]
+    # Gives a function of a configuration and tensors that needs no file of this machine, and what reads its outcome.
+    pack: Callable[[], tuple[Callable[[ResolvedConfig, TrainTestData], Any], Callable[[Any], list[Result]]]]
     drop: Callable[[], None] = lambda: None  # if it was packed and never came back
 
 
@@ -38,7 +42,9 @@ def here(works: Iterable[tuple[Trial, Work | Exception]], progress: Progress) ->
     return ((trial, work if isinstance(work, Exception) else attempt(work.here, progress)) for trial, work in works)
 
 
-def on_ray(address: str, works: Iterable[tuple[Trial, Work | Exception]], progress: Progress) -> Outcomes:
+def on_ray(
+    address: str, device: str | None, works: Iterable[tuple[Trial, Work | Exception]], progress: Progress
+) -> Outcomes:
     cluster = RayCluster(address)
     sent: dict[object, Any] = {}
     flying: dict[Any, tuple[Trial, Work, Callable[[Any], list[Result]]]] = {}
@@ -60,10 +66,26 @@ def on_ray(address: str, works: Iterable[tuple[Trial, Work | Exception]], progre
             if (pool := work.tensors.pool) not in sent:
                 sent[pool] = cluster.share(work.tensors.to(cluster.HOST))
             function, unpack = work.pack()
-            flying[cluster.submit(function, sent[pool], threads=threads_for(work.config))] = trial, work, unpack
+            model = work.config.model
+            weights = (
+                Path(model.embedder.weights).read_bytes() if model.embedder.weights and model.trains_embedder else b""
+            )
+            arguments = function, work.config, weights, device, sent[pool]
+            flying[cluster.submit(_on_worker, *arguments, threads=threads_for(work.config))] = trial, work, unpack
             yield from land(cluster.MOST_FLYING)
         yield from land(0)
     finally:
         for task, (_, work, _) in flying.items():
             cluster.cancel(task)
             work.drop()
+
+
+def _on_worker(
+    work: Callable, config: ResolvedConfig, weights: bytes, device: str | None, tensors: TrainTestData
+) -> Any:
+    with scratch_folder() as folder:
+        if weights:
+            (file := folder / "weights.safetensors").write_bytes(weights)
+            config = config.with_weights(file)
+        chosen = choose_device(device)
+        return work(replace(config, device=str(chosen)), tensors.to(chosen))

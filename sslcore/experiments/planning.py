@@ -39,7 +39,7 @@ def resume_study(project: Project, record: StudyRecord) -> Study:
     study = plan_study(record.kind, project, **record.request)
     if study.record.trials != record.trials:
         raise UserError(CODE_CHANGED)
-    study.record = record  # it keeps its name, even if the data has moved
+    study.record, study.key = record, record.id  # it keeps its name, even if the data has moved
     return study
 
 

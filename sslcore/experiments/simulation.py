@@ -3,21 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from sslcore.config import ResolvedConfig, TrainConfig, resolve
 from sslcore.data.dataset import UNLABELLED
 from sslcore.data.realism import Realism
-from sslcore.devices import choose_device
 from sslcore.diagnostics import metrics
 from sslcore.errors import UserError
 from sslcore.experiments.execution import Work
 from sslcore.experiments.records import RANDOM, Result, Trial
-from sslcore.experiments.runtime import RuntimeEstimator
 from sslcore.experiments.study import Study, work_key
-from sslcore.files import scratch_folder
 from sslcore.methods import BASELINE
 from sslcore.progress import Progress, silent
 from sslcore.strategies import STRATEGIES
@@ -35,7 +31,6 @@ class SimulatedSession:
     """One strategy with one learner, which also makes the model that the strategy consults."""
 
     strategy: str
-    config: ResolvedConfig
     budgets: list[int]
     classes: list[str]
     paths: np.ndarray
@@ -43,9 +38,9 @@ class SimulatedSession:
     answers: np.ndarray  # UNLABELLED for a foreign image, which costs a label and gives none
     unanswerable: np.ndarray
 
-    def run(self, tensors: TrainTestData, progress: Progress = silent) -> list[Result]:
-        learner, results = Learner(self.config, tensors, self.classes, self.copies), []
-        config, truth, asked = self.config, tensors.test_truth, np.zeros(len(tensors.pool), bool)
+    def run(self, config: ResolvedConfig, tensors: TrainTestData, progress: Progress = silent) -> list[Result]:
+        learner, results = Learner(config, tensors, self.classes, self.copies), []
+        truth, asked = tensors.test_truth, np.zeros(len(tensors.pool), bool)
         fitted = learner.fit(np.full(len(asked), UNLABELLED))
         for budget in self.budgets:
             seed, count = config.seed * 1_000_003 + int(asked.sum()), budget - int(asked.sum())
@@ -85,7 +80,7 @@ class Simulation(Study):
         settings: TrainConfig,
         realism: Realism,
     ) -> None:
-        super().__init__(project, budgets, seeds, realism)
+        super().__init__(project, budgets, seeds, settings, realism)
         project = self.project
         names, data = list(dict.fromkeys([RANDOM, *strategies])), realism.apply(project.data, 0)
         for name in names:
@@ -95,23 +90,17 @@ class Simulation(Study):
         ours = resolve(settings, data)
         if realism.validation or settings.source_domain or ours.method_class.learns_from_bags:
             raise UserError("A simulation takes no validation set, source domain or labels for groups.")
-        self._configs: dict[Trial, ResolvedConfig] = {}
-        self._runtime, self._device, seen = (
-            RuntimeEstimator(project.workspace),
-            settings.device,
-            project.data.fingerprint,
-        )
         configs = [ours] if ours.method == BASELINE else [ours, ours.baseline()]
         code = {each.method: code_key(each, SIMULATION_CODE) for each in configs}
         for seed in range(seeds):
             for config in (replace(each, seed=seed) for each in configs):
                 for name in names:
-                    key = work_key(config, seen, code[config.method], name, self.budgets, realism)
+                    key = work_key(config, project.data.fingerprint, code[config.method], name, self.budgets, realism)
                     self._configs[Trial(key, name, self.budgets[-1], seed)] = config
-        self.make_record(list(self._configs), {"strategies": list(strategies)}, settings, [ours])
+        self.make_record({"strategies": list(strategies)})
 
     def trial_seconds(self, trial: Trial) -> float:
-        return len(self.budgets) * self._runtime.seconds(self._configs[trial], len(self.project.data.pool)) * 0.8
+        return 0.8 * len(self.budgets) * super().trial_seconds(trial)
 
     def prepare(self, trial: Trial, progress: Progress) -> Work:
         data = self.realism.apply(self.project.data, trial.seed)
@@ -119,23 +108,7 @@ class Simulation(Study):
         answers = self.realism.answers(data.labels[rows], len(data.classes), trial.seed)
         paths, unanswerable = np.array(data.paths)[rows], self.project.data.labels[rows] == UNLABELLED
         session = SimulatedSession(
-            trial.name, config, self.budgets, data.classes, paths, data.copies[rows], answers, unanswerable
+            trial.name, self.budgets, data.classes, paths, data.copies[rows], answers, unanswerable
         )
         tensors = self.tensors(data, config, progress)
-        return Work(config, tensors, partial(session.run, tensors), partial(_pack, session, self._device))
-
-
-def _pack(session: SimulatedSession, device: str | None) -> tuple[partial, type[list]]:
-    weights = session.config.model.embedder.weights if session.config.model.trains_embedder else None
-    file = (Path(weights).name, Path(weights).read_bytes()) if weights else None
-    return partial(_run_elsewhere, session, device, file), list
-
-
-def _run_elsewhere(
-    session: SimulatedSession, device: str | None, weights: tuple[str, bytes] | None, tensors: TrainTestData
-) -> list[Result]:
-    with scratch_folder() as folder:
-        if weights:
-            Path(folder, weights[0]).write_bytes(weights[1])
-            session = replace(session, config=session.config.with_weights(Path(folder, weights[0])))
-        return session.run(tensors.to(choose_device(device)))
+        return Work(config, tensors, partial(session.run, config, tensors), lambda: (session.run, list))

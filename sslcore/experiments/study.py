@@ -13,6 +13,7 @@ from sslcore.errors import UserError, plain_words
 from sslcore.experiments.commands import command
 from sslcore.experiments.execution import Work, attempt, here, on_ray
 from sslcore.experiments.records import Result, StudyRecord, Trial
+from sslcore.experiments.runtime import RuntimeEstimator
 from sslcore.progress import Progress, ProgressTracker, Stopped, silent
 from sslcore.randomness import CPU
 from sslcore.scheduler import Task
@@ -30,10 +31,14 @@ class Study(Task):
     kind: ClassVar[str]
     record: StudyRecord
 
-    def __init__(self, project: Project, budgets: Sequence[int], seeds: int, realism: Realism) -> None:
+    def __init__(
+        self, project: Project, budgets: Sequence[int], seeds: int, settings: TrainConfig, realism: Realism
+    ) -> None:
         super().__init__()
         self.project = project.snapshot()  # every trial reads this, however long it waits
         self.budgets, self.seeds, self.realism = sorted(set(budgets)), seeds, realism
+        self.settings, self._runtime = settings, RuntimeEstimator(project.workspace)
+        self._configs: dict[Trial, ResolvedConfig] = {}  # a subclass fills it
         self.trial_tracker = ProgressTracker()
         self.ray: str | None = None
         self._tensors: dict[object, TrainTestData] = {}
@@ -50,7 +55,7 @@ class Study(Task):
         raise NotImplementedError
 
     def trial_seconds(self, trial: Trial) -> float:
-        raise NotImplementedError
+        return self._runtime.seconds(self._configs[trial], len(self.project.data.pool))
 
     def expected_seconds(self) -> float:
         """Of the training that is left. Features that are not cached yet come on top."""
@@ -84,7 +89,9 @@ class Study(Task):
         try:
             for wave in filter(None, waves):
                 works = self._works(wave, within_trial)
-                for trial, outcome in on_ray(ray, works, within_trial) if ray else here(works, within_trial):
+                for trial, outcome in (
+                    on_ray(ray, self.settings.device, works, within_trial) if ray else here(works, within_trial)
+                ):
                     if isinstance(outcome, Exception):
                         log.debug("A trial failed", exc_info=outcome)
                         outcome = [Result(trial.name, trial.budget, trial.seed, error=plain_words(outcome))]
@@ -112,10 +119,9 @@ class Study(Task):
             self._tensors = dict([*self._tensors.items()][-2:]) | {key: made}
         return self._tensors[key]._replace(test_truth=data.labels[data.test])
 
-    def make_record(
-        self, trials: list[Trial], request: dict[str, Any], settings: TrainConfig, configs: Iterable[ResolvedConfig]
-    ) -> None:
+    def make_record(self, request: dict[str, Any]) -> None:
         """`request` holds the study's own arguments, each a list or a single value."""
+        trials, settings = list(self._configs), self.settings
         if len(trials) > MOST_TRIALS:
             raise UserError(f"That is {len(trials):,} trials, and a study takes up to {MOST_TRIALS:,}.")
         request = (
@@ -125,7 +131,7 @@ class Study(Task):
         options = request | project.options.changes() | project.columns
         line = command(self.kind, project.source, project.chosen_folder_classes, project.label_file, options)
         file = project.workspace.studies / f"{self.kind}-{digest(trials, project.id)[:10]}.json"
-        backbone = next(filter(None, (config.pretrained_name for config in configs)), None)
+        backbone = next(filter(None, (config.pretrained_name for config in self._configs.values())), None)
         self.key = file.stem
         self.record = StudyRecord(
             file,

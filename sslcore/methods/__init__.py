@@ -1,6 +1,6 @@
 """The methods, and below `pretext` the label-free tasks. Each module defines one."""
 
-from sslcore.methods.base.method import Method
+from sslcore.methods.base import Method
 from sslcore.registry import Registry
 
 METHODS = Registry("method", Method, __name__)

@@ -1,13 +1,10 @@
-from sslcore.methods.base.gradient import Batch, GradientParams, Losses
-from sslcore.methods.base.method import Card
+from sslcore.methods.base import SCRATCH, Batch, Card, GradientParams, Losses
 from sslcore.methods.components.averages import with_statistics_of
 from sslcore.methods.components.domains import DomainAdaptationMethod
 from sslcore.models.network import Network
-from sslcore.params import SCRATCH
 
 
 class AdaBN(DomainAdaptationMethod):
-    name = "adabn"
     card = Card(
         title="Batch-norm re-estimation",
         idea="Train on the source's labels alone. Then let every normalisation layer take its mean and variance from "

@@ -1,18 +1,14 @@
-from dataclasses import dataclass
-
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.methods.base.gradient import Batch, GradientMethod, Losses, SemiSupervisedParams, unlabelled_param
-from sslcore.methods.base.method import Card
+from sslcore.methods.base import Batch, Card, GradientMethod, Losses, SemiSupervisedParams, param
+from sslcore.methods.base.gradient import ramp_param, unlabelled_param, weight_param
 from sslcore.methods.components.losses import per_row, sigmoid_ramp
-from sslcore.params import param, ramp_param, weight_param
 
 
 class AugMix(GradientMethod):
-    name = "augmix"
     card = Card(
         title="AugMix",
         idea="Blend an image with several augmented versions of itself, twice over. The clean image and both "
@@ -24,7 +20,6 @@ class AugMix(GradientMethod):
     )
     makes_pseudo_labels = False
 
-    @dataclass(frozen=True)
     class Params(SemiSupervisedParams):
         unlabelled_batch: int = unlabelled_param(32)
         weight: float = weight_param(12.0)

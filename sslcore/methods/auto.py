@@ -1,15 +1,13 @@
 """The default: a graph's guesses, refined by EM and blended with the labels-only probe as far as they earn it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.methods.base.method import Card, Method, Task
-from sslcore.methods.base.transductive import one_hot
+from sslcore.methods.base import FROZEN, MODES, SCRATCH, Card, Method, Task, one_hot, param
 from sslcore.methods.blended_propagation import BlendedPropagation
 from sslcore.methods.components.blending import BlendedMethod, Linear
 from sslcore.methods.components.gaussians import fit_gaussians
@@ -17,11 +15,9 @@ from sslcore.methods.components.graphs import GraphParams
 from sslcore.methods.mean_teacher import MeanTeacher
 from sslcore.methods.poisson import Poisson, heat_flow
 from sslcore.neighbors.clusters import whitener
-from sslcore.params import FROZEN, MODES, SCRATCH, param
 
 
 class Auto(BlendedMethod):
-    name = "auto"
     card = Card(
         title="Automatic",
         idea="On features, spread the labels over the graph, refine that with a Gaussian mixture, and blend in "
@@ -34,7 +30,6 @@ class Auto(BlendedMethod):
     )
     modes = MODES
 
-    @dataclass(frozen=True)
     class Params(GraphParams):
         iterations: int = param(30, (2, 1000), "Iterations in all: two thirds on the graph, then EM.")
         leak: float = param(0.03, (1e-9, 10), Poisson.Params.declared()["leak"].help)

@@ -3,7 +3,6 @@
 import math
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
@@ -12,12 +11,10 @@ import torch
 from scipy.special import softmax
 from torch import Tensor
 
-from sslcore.methods.base.method import Card
-from sslcore.methods.base.transductive import one_hot
+from sslcore.methods.base import SCRATCH, Card, one_hot, param
 from sslcore.methods.components.blending import BlendedMethod, Linear
 from sslcore.methods.components.graphs import GraphParams, conjugate_gradients, degrees
 from sslcore.methods.label_propagation import harmonic
-from sslcore.params import SCRATCH, param
 
 MOST_REGRESSED = 5000
 RIDGE = 1e-5  # per pool image
@@ -26,7 +23,6 @@ MEDIAN_LOG_ODDS = 4  # of an image's best class against its second
 
 
 class BlendedPropagation(BlendedMethod):
-    name = "blended-propagation"
     card = Card(
         title="Blended propagation",
         idea="Propagate the labels over the graph, and offset the pull of classes that have more of them. "
@@ -40,7 +36,6 @@ class BlendedPropagation(BlendedMethod):
     modes = (SCRATCH,)
     needs = "it works on points and raw pixels, and `auto` does its work on features"
 
-    @dataclass(frozen=True)
     class Params(GraphParams):
         leak: float = param(1e-3, (1e-9, 10), "Share of a label that is lost at each edge.")
 

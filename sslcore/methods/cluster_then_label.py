@@ -1,18 +1,14 @@
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import torch
 
-from sslcore.methods.base.method import Card
-from sslcore.methods.base.transductive import TransductiveMethod
+from sslcore.methods.base import BaseParams, Card, TransductiveMethod, param
 from sslcore.neighbors.clusters import k_means
 from sslcore.neighbors.search import nearest
-from sslcore.params import BaseParams, param
 
 
 class ClusterThenLabel(TransductiveMethod):
-    name = "cluster-then-label"
     card = Card(
         title="Cluster, then label",
         idea="Group all images by k-means without looking at any label. Each cluster takes the commonest label "
@@ -23,7 +19,6 @@ class ClusterThenLabel(TransductiveMethod):
         choose_when="You want the simplest use of the structure in the pool.",
     )
 
-    @dataclass(frozen=True)
     class Params(BaseParams):
         clusters: int = param(3, (1, 1000), "Clusters per class.")
 

@@ -1,20 +1,16 @@
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.methods.base.method import Card
-from sslcore.methods.base.transductive import TransductiveMethod
+from sslcore.methods.base import BaseParams, Card, TransductiveMethod, param
 from sslcore.models.heads import logistic_regression
-from sslcore.params import BaseParams, param
 
 
 class CoTraining(TransductiveMethod):
-    name = "co-training"
     card = Card(
         title="Co-training",
         idea="Two classifiers each see a different half of the features. In turn, each hands its most confident "
@@ -25,7 +21,6 @@ class CoTraining(TransductiveMethod):
         choose_when="Your vectors interleave two independent descriptions of each item.",
     )
 
-    @dataclass(frozen=True)
     class Params(BaseParams):
         iterations: int = param(12, (1, 1000), "Rounds of exchanging guesses.")
         share: float = param(0.8, (0, 1), "Share of each class adopted by the last round.")

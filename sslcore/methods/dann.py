@@ -1,19 +1,16 @@
 import math
-from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from sslcore.methods.base.gradient import Batch, Losses, SemiSupervisedParams, unlabelled_param
-from sslcore.methods.base.method import Card, Task
+from sslcore.methods.base import FINETUNE, SCRATCH, Batch, Card, Losses, SemiSupervisedParams, Task, param
+from sslcore.methods.base.gradient import unlabelled_param, weight_param
 from sslcore.methods.components.averages import untracked
 from sslcore.methods.components.domains import DomainAdaptationMethod
-from sslcore.params import FINETUNE, SCRATCH, param, weight_param
 
 
 class DANN(DomainAdaptationMethod):
-    name = "dann"
     card = Card(
         title="Domain-adversarial",
         idea="A second head learns to tell source images from target images. The encoder learns to leave it no clue.",
@@ -25,7 +22,6 @@ class DANN(DomainAdaptationMethod):
     modes = (SCRATCH, FINETUNE)
     needs = "it changes the features themselves"
 
-    @dataclass(frozen=True)
     class Params(SemiSupervisedParams):
         batch_size: int = param(32, (2, 4096), "Labelled images per step.", finetune=8)
         unlabelled_batch: int = unlabelled_param(32)

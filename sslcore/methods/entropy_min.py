@@ -1,15 +1,10 @@
-from dataclasses import dataclass
-
 import torch.nn.functional as F
 
-from sslcore.methods.base.gradient import Batch, GradientMethod, Losses, SemiSupervisedParams
-from sslcore.methods.base.method import Card
+from sslcore.methods.base import Batch, Card, GradientMethod, Losses, SemiSupervisedParams, ramp_param, weight_param
 from sslcore.methods.components.losses import entropy, linear_ramp
-from sslcore.params import ramp_param, weight_param
 
 
 class EntropyMinimisation(GradientMethod):
-    name = "entropy-min"
     card = Card(
         title="Entropy minimisation",
         idea="Reward the model for being decided about unlabelled images, whichever class it decides on. That "
@@ -21,7 +16,6 @@ class EntropyMinimisation(GradientMethod):
     )
     makes_pseudo_labels = False
 
-    @dataclass(frozen=True)
     class Params(SemiSupervisedParams):
         weight: float = weight_param(0.3)
         ramp: float = ramp_param(0.4)

@@ -1,15 +1,10 @@
-from dataclasses import dataclass
-
 import numpy as np
 
-from sslcore.methods.base.gradient import Batch, GradientParams, Losses
-from sslcore.methods.base.method import Card
+from sslcore.methods.base import Batch, Card, GradientParams, Losses, param
 from sslcore.methods.components.domains import DomainAdaptationMethod
-from sslcore.params import param
 
 
 class FineTuning(DomainAdaptationMethod):
-    name = "fine-tuning"
     card = Card(
         title="Source, then target",
         idea="Train on the source's labels first. Then carry on with the target's few labels as half of each batch.",
@@ -19,7 +14,6 @@ class FineTuning(DomainAdaptationMethod):
         choose_when="You have a labelled source and a few labels of your own.",
     )
 
-    @dataclass(frozen=True)
     class Params(GradientParams):
         source_share: float = param(0.5, (0, 1), "Share of the run spent on the source alone.")
 

@@ -1,13 +1,8 @@
-from dataclasses import dataclass
-
-from sslcore.methods.base.gradient import Batch, Losses
-from sslcore.methods.base.method import Card
+from sslcore.methods.base import Batch, Card, Losses, threshold_param
 from sslcore.methods.components.matching import MatchingMethod, MatchParams
-from sslcore.params import threshold_param
 
 
 class FixMatch(MatchingMethod):
-    name = "fixmatch"
     card = Card(
         title="FixMatch",
         idea="Guess the class of a lightly changed image. If the guess is confident, teach it to a heavily "
@@ -19,7 +14,6 @@ class FixMatch(MatchingMethod):
         choose_when="You train on pixels and distortion keeps your classes apart.",
     )
 
-    @dataclass(frozen=True)
     class Params(MatchParams):
         threshold: float = threshold_param(0.95, frozen=0.7)
 

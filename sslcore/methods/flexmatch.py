@@ -1,17 +1,12 @@
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor
 
-from sslcore.methods.base.gradient import Batch, Losses
-from sslcore.methods.base.method import Card, Task, Watched
+from sslcore.methods.base import Batch, Card, Losses, Task, Watched, ramp_param, threshold_param
 from sslcore.methods.components.losses import linear_ramp
 from sslcore.methods.components.matching import MatchingMethod, MatchParams
-from sslcore.params import ramp_param, threshold_param
 
 
 class FlexMatch(MatchingMethod):
-    name = "flexmatch"
     card = Card(
         title="FlexMatch",
         idea="As FixMatch, but a class that has few confident guesses so far gets a lower threshold. Hard classes "
@@ -24,7 +19,6 @@ class FlexMatch(MatchingMethod):
         choose_when="Some classes are much harder than others.",
     )
 
-    @dataclass(frozen=True)
     class Params(MatchParams):
         threshold: float = threshold_param(0.95, frozen=0.7)
         ramp: float = ramp_param(0.3)

@@ -1,18 +1,13 @@
-from dataclasses import dataclass
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.methods.base.gradient import Batch, Losses
-from sslcore.methods.base.method import Card, Task, Watched
+from sslcore.methods.base import Batch, Card, Losses, Task, Watched, memory_param, param
 from sslcore.methods.components.losses import normalise
 from sslcore.methods.components.matching import MatchingMethod, MatchParams
-from sslcore.params import memory_param, param
 
 
 class FreeMatch(MatchingMethod):
-    name = "freematch"
     card = Card(
         title="FreeMatch",
         idea="As FixMatch, but the threshold follows the model's own average confidence, overall and per class. A "
@@ -24,7 +19,6 @@ class FreeMatch(MatchingMethod):
         choose_when="Labels are very few, and you would rather not set a threshold.",
     )
 
-    @dataclass(frozen=True)
     class Params(MatchParams):
         fairness: float = param(0.001, (0, 10), "Weight of the fairness term.")
         memory: float = memory_param(0.02)
@@ -50,10 +44,8 @@ class FreeMatch(MatchingMethod):
         kept = confidence >= self.thresholds()[guesses]
         losses, strong = self.teach(batch, guesses, kept)
 
-        mass, wins = (
-            kept.float() @ strong.softmax(1),
-            kept.float() @ F.one_hot(strong.argmax(1), self.task.classes).float(),
-        )
+        mass = kept.float() @ strong.softmax(1)
+        wins = kept.float() @ F.one_hot(strong.argmax(1), self.task.classes).float()
         fairness = (per_win(self.mean_guess, self.frequencies) * (per_win(mass, wins) + 1e-12).log()).sum()
         return losses | {"fairness": self.params.fairness * fairness * kept.any()}
 

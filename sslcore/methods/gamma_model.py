@@ -1,13 +1,8 @@
-from dataclasses import dataclass
-
-from sslcore.methods.base.gradient import Batch, Losses, unlabelled_param
-from sslcore.methods.base.method import Card, Task
+from sslcore.methods.base import Batch, Card, Losses, Task, unlabelled_param, weight_param
 from sslcore.methods.components.denoising import Combinator, Denoising, DenoisingParams
-from sslcore.params import weight_param
 
 
 class GammaModel(Denoising):
-    name = "gamma-model"
     card = Card(
         title="Γ-model",
         idea="Add noise at every layer, and restore only the clean top layer from the noisy one. It is the Ladder "
@@ -18,7 +13,6 @@ class GammaModel(Denoising):
         choose_when="You want most of the Ladder at a lower cost.",
     )
 
-    @dataclass(frozen=True)
     class Params(DenoisingParams):
         weight: float = weight_param(2.0)
         unlabelled_batch: int = unlabelled_param(64)

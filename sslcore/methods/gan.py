@@ -1,20 +1,17 @@
 import math
-from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from sslcore.embeddings.small_networks import mlp
-from sslcore.methods.base.gradient import Batch, GradientMethod, Losses, SemiSupervisedParams, unlabelled_param
-from sslcore.methods.base.method import Card, Task
-from sslcore.params import SCRATCH, param, weight_param
+from sslcore.methods.base import SCRATCH, Batch, Card, GradientMethod, Losses, SemiSupervisedParams, Task, param
+from sslcore.methods.base.gradient import unlabelled_param, weight_param
 
 LATENT = 64
 
 
 class SemiSupervisedGan(GradientMethod):
-    name = "gan"
     card = Card(
         title="Semi-supervised GAN",
         idea="The classifier has one more class, fake, and learns to tell real images from a generator's. The "
@@ -30,7 +27,6 @@ class SemiSupervisedGan(GradientMethod):
     modes = (SCRATCH,)
     needs = "it has to generate whole inputs, and a discriminator that learns features"
 
-    @dataclass(frozen=True)
     class Params(SemiSupervisedParams):
         unlabelled_batch: int = unlabelled_param(32)
         weight: float = weight_param(2.5)

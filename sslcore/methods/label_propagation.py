@@ -1,16 +1,13 @@
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from sslcore.methods.base.method import Card
+from sslcore.methods.base import Card, param
 from sslcore.methods.components.graphs import GraphMethod, GraphParams, conjugate_gradients, degrees
-from sslcore.params import param
 
 
 class LabelPropagation(GraphMethod):
-    name = "label-propagation"
     card = Card(
         title="Label propagation",
         idea="Join each image to those most like it, and hold the labelled ones fixed. Every other image takes the"
@@ -21,7 +18,6 @@ class LabelPropagation(GraphMethod):
         choose_when="You trust every label, and have at least several per class.",
     )
 
-    @dataclass(frozen=True)
     class Params(GraphParams):
         iterations: int = param(200, (1, 10_000), GraphParams.declared()["iterations"].help, frozen=100)
         class_mass: str = param(

@@ -1,16 +1,13 @@
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from sslcore.methods.base.method import Card
+from sslcore.methods.base import Card, param
 from sslcore.methods.components.graphs import GraphMethod, GraphParams, conjugate_gradients, degrees
-from sslcore.params import param
 
 
 class LabelSpreading(GraphMethod):
-    name = "label-spreading"
     card = Card(
         title="Label spreading",
         idea="Labels flow along the edges of the neighbour graph, fading as they go. Unlike in propagation, a "
@@ -21,7 +18,6 @@ class LabelSpreading(GraphMethod):
         choose_when="Some of your labels may be wrong.",
     )
 
-    @dataclass(frozen=True)
     class Params(GraphParams):
         alpha: float = param(0.99, (0, 0.9999), "Share of a label that survives each edge.", frozen=0.9)
 

@@ -1,16 +1,11 @@
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor, nn
 
-from sslcore.methods.base.gradient import Batch, Losses
-from sslcore.methods.base.method import Card, Task
+from sslcore.methods.base import Batch, Card, Losses, Task, param
 from sslcore.methods.components.denoising import Combinator, Denoising, DenoisingParams, standardise
-from sslcore.params import param
 
 
 class Ladder(Denoising):
-    name = "ladder"
     card = Card(
         title="Ladder network",
         idea="Add noise at every layer, and train a decoder to restore each clean layer from the noisy one and the"
@@ -21,7 +16,6 @@ class Ladder(Denoising):
         choose_when="Images are small and simple, and augmentation is not an option.",
     )
 
-    @dataclass(frozen=True)
     class Params(DenoisingParams):
         input_weight: float = param(10.0, (0, 1e5), "Weight of denoising the input. The paper's MLP uses 1,000.")
         first_weight: float = param(1.0, (0, 1e5), "Weight of denoising the first layer. The paper's MLP uses 10.")

@@ -1,18 +1,14 @@
-from dataclasses import dataclass
-
 import torch
 import torch.nn.functional as F
 
-from sslcore.methods.base.gradient import Batch, GradientMethod, Losses, SemiSupervisedParams
-from sslcore.methods.base.method import Card, Task
+from sslcore.methods.base import Batch, Card, GradientMethod, Losses, SemiSupervisedParams, Task
+from sslcore.methods.base.gradient import memory_param, ramp_param, weight_param
 from sslcore.methods.components.averages import follow, frozen_copy
 from sslcore.methods.components.losses import sigmoid_ramp, squared_gaps
 from sslcore.models.network import Network
-from sslcore.params import memory_param, ramp_param, weight_param
 
 
 class MeanTeacher(GradientMethod):
-    name = "mean-teacher"
     card = Card(
         title="Mean Teacher",
         idea="A teacher network is the running average of the student's weights. The student learns to give "
@@ -24,7 +20,6 @@ class MeanTeacher(GradientMethod):
     )
     makes_pseudo_labels = False
 
-    @dataclass(frozen=True)
     class Params(SemiSupervisedParams):
         weight: float = weight_param(5.0)
         ramp: float = ramp_param(0.3)

@@ -1,4 +1,3 @@
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -7,15 +6,12 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from sslcore.data.bags import members_of
-from sslcore.methods.base.gradient import Batch, GradientMethod, GradientParams, Losses
-from sslcore.methods.base.method import Card, Task
-from sslcore.params import param
+from sslcore.methods.base import Batch, Card, GradientMethod, GradientParams, Losses, Task, param
 
 ATTENTION_WIDTH = 64
 
 
 class MultipleInstance(GradientMethod):
-    name = "mil"
     card = Card(
         title="Multiple-instance learning",
         idea="A label says only that some image in a group shows the class. Attention over the group learns which.",
@@ -28,7 +24,6 @@ class MultipleInstance(GradientMethod):
     makes_pseudo_labels = False
     learns_from_bags = True
 
-    @dataclass(frozen=True)
     class Params(GradientParams):
         batch_size: int = param(8, (2, 4096), "Groups per step.", frozen=32, finetune=2)
         bag_size: int = param(64, (1, 100_000), "The most images of a group in one step.", frozen=1024, finetune=8)

@@ -1,16 +1,12 @@
-from dataclasses import dataclass
-
 import torch
 import torch.nn.functional as F
 
-from sslcore.methods.base.gradient import Batch, GradientMethod, Losses, SemiSupervisedParams, unlabelled_param
-from sslcore.methods.base.method import Card
+from sslcore.methods.base import Batch, Card, GradientMethod, Losses, SemiSupervisedParams, param
+from sslcore.methods.base.gradient import ramp_param, temperature_param, unlabelled_param, weight_param
 from sslcore.methods.components.losses import linear_ramp, mix_up, sharpen, squared_gaps
-from sslcore.params import param, ramp_param, temperature_param, weight_param
 
 
 class MixMatch(GradientMethod):
-    name = "mixmatch"
     card = Card(
         title="MixMatch",
         idea="Average the guesses for a few augmented copies, and sharpen that into a label. Then train on blends "
@@ -22,7 +18,6 @@ class MixMatch(GradientMethod):
         choose_when="Strong augmentation would destroy what tells your classes apart.",
     )
 
-    @dataclass(frozen=True)
     class Params(SemiSupervisedParams):
         unlabelled_batch: int = unlabelled_param(32)
         weight: float = weight_param(5.0)

@@ -1,19 +1,15 @@
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 
-from sslcore.methods.base.method import Card, Watched
-from sslcore.methods.base.transductive import TransductiveMethod
+from sslcore.methods.base import BaseParams, Card, TransductiveMethod, Watched, param
 from sslcore.methods.components.gaussians import fit_gaussians
 from sslcore.neighbors.clusters import principal_components
-from sslcore.params import BaseParams, param
 
 
 class Mixture(TransductiveMethod):
-    name = "mixture"
     card = Card(
         title="Gaussian mixture",
         idea="Model each class as a bell-shaped cloud. Alternate between sharing the unlabelled images among the "
@@ -25,7 +21,6 @@ class Mixture(TransductiveMethod):
         choose_when="Each class is one compact cluster.",
     )
 
-    @dataclass(frozen=True)
     class Params(BaseParams):
         iterations: int = param(20, (1, 1000), "Rounds of EM.")
         dimensions: int = param(48, (1, 2048), "Principal components kept.")
@@ -35,10 +30,8 @@ class Mixture(TransductiveMethod):
 
     def solve(self) -> Iterator[np.ndarray]:
         points = principal_components(self.features.cpu(), self.params.dimensions).double()
-        given, ridge = (
-            torch.from_numpy(self.one_hot()).double(),
-            self.params.shrinkage * max(float(points.var(0).mean()), 1e-12),
-        )
+        given = torch.from_numpy(self.one_hot()).double()
+        ridge = self.params.shrinkage * max(float(points.var(0).mean()), 1e-12)
         shares, is_given = given, given.any(1, keepdim=True)
         while True:
             second_moment = (points.T * shares.sum(1)) @ points / shares.sum()

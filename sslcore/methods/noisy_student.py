@@ -1,19 +1,15 @@
-from dataclasses import dataclass
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from sslcore.embeddings.small_networks import Dropout
-from sslcore.methods.base.gradient import Batch, Losses, SemiSupervisedParams
-from sslcore.methods.base.method import Card, Task, Watched
+from sslcore.methods.base import Batch, Card, Losses, SemiSupervisedParams, Task, Watched, param
+from sslcore.methods.base.gradient import temperature_param, threshold_param
 from sslcore.methods.components.losses import sharpen
 from sslcore.methods.components.rounds import RoundsMethod
-from sslcore.params import param, temperature_param, threshold_param
 
 
 class NoisyStudent(RoundsMethod):
-    name = "noisy-student"
     card = Card(
         title="Noisy Student",
         idea="A teacher labels the clean pool, and a fresh student learns those labels and the real ones through "
@@ -24,7 +20,6 @@ class NoisyStudent(RoundsMethod):
         choose_when="You have a fair number of labels and a large pool.",
     )
 
-    @dataclass(frozen=True)
     class Params(SemiSupervisedParams):
         rounds: int = param(3, (2, 100), "The teacher and its successive students.")
         threshold: float = threshold_param(0.6, frozen=0.3)

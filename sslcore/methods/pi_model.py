@@ -1,16 +1,12 @@
-from dataclasses import dataclass
-
 import torch
 import torch.nn.functional as F
 
-from sslcore.methods.base.gradient import Batch, GradientMethod, Losses, SemiSupervisedParams, unlabelled_param
-from sslcore.methods.base.method import Card
+from sslcore.methods.base import Batch, Card, GradientMethod, Losses, SemiSupervisedParams
+from sslcore.methods.base.gradient import ramp_param, unlabelled_param, weight_param
 from sslcore.methods.components.losses import sigmoid_ramp, squared_gaps
-from sslcore.params import ramp_param, weight_param
 
 
 class PiModel(GradientMethod):
-    name = "pi-model"
     card = Card(
         title="Π-model",
         idea="Pass two differently perturbed copies of each image through the network. Penalise any difference "
@@ -22,7 +18,6 @@ class PiModel(GradientMethod):
     )
     makes_pseudo_labels = False
 
-    @dataclass(frozen=True)
     class Params(SemiSupervisedParams):
         unlabelled_batch: int = unlabelled_param(32)
         weight: float = weight_param(3.0)

@@ -1,16 +1,13 @@
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from sslcore.methods.base.method import Card
+from sslcore.methods.base import Card, param
 from sslcore.methods.components.graphs import GraphMethod, GraphParams, conjugate_gradients, degrees
-from sslcore.params import param
 
 
 class Poisson(GraphMethod):
-    name = "poisson"
     card = Card(
         title="Poisson learning",
         idea="Join each image to those most like it, and let every label act as a source of heat for its "
@@ -21,7 +18,6 @@ class Poisson(GraphMethod):
         choose_when="You have good features and only a few labels per class.",
     )
 
-    @dataclass(frozen=True)
     class Params(GraphParams):
         leak: float = param(1e-4, (1e-9, 10), "Heat lost at each edge. The paper loses none.", frozen=0.03)
 

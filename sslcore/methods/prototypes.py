@@ -1,17 +1,13 @@
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 
-from sslcore.methods.base.method import Card
-from sslcore.methods.base.transductive import TransductiveMethod
-from sslcore.params import BaseParams, param
+from sslcore.methods.base import BaseParams, Card, TransductiveMethod, param
 
 
 class Prototypes(TransductiveMethod):
-    name = "prototypes"
     card = Card(
         title="Prototypes",
         idea="Each class is the mean of its labelled images, and an image takes the nearest mean. The means then move "
@@ -22,7 +18,6 @@ class Prototypes(TransductiveMethod):
         choose_when="You have good features and as little as one label per class.",
     )
 
-    @dataclass(frozen=True)
     class Params(BaseParams):
         iterations: int = param(10, (1, 1000), "1 uses the labels alone; each further one refines with the pool.")
         temperature: float = param(0.03, (0.001, 10), "How softly images are shared out, in units of their variance.")

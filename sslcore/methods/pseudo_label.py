@@ -1,16 +1,12 @@
-from dataclasses import dataclass
-
 import torch
 import torch.nn.functional as F
 
-from sslcore.methods.base.gradient import Batch, GradientMethod, Losses, SemiSupervisedParams
-from sslcore.methods.base.method import Card
+from sslcore.methods.base import Batch, Card, GradientMethod, Losses, SemiSupervisedParams
+from sslcore.methods.base.gradient import ramp_param, threshold_param, weight_param
 from sslcore.methods.components.losses import linear_ramp, masked_cross_entropy
-from sslcore.params import ramp_param, threshold_param, weight_param
 
 
 class PseudoLabel(GradientMethod):
-    name = "pseudo-label"
     card = Card(
         title="Pseudo-Label",
         idea="Treat the model's own best guess for an unlabelled image as its label. The guesses are made afresh "
@@ -21,7 +17,6 @@ class PseudoLabel(GradientMethod):
         choose_when="You want the simplest method that uses unlabelled images.",
     )
 
-    @dataclass(frozen=True)
     class Params(SemiSupervisedParams):
         threshold: float = threshold_param(0.95, frozen=0.7)
         weight: float = weight_param(1.0)

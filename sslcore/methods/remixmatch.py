@@ -1,20 +1,16 @@
-from dataclasses import dataclass
-
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from sslcore.methods.base.gradient import Batch, Losses, unlabelled_param
-from sslcore.methods.base.method import Card, Task, Watched
+from sslcore.methods.base import Batch, Card, Losses, Task, Watched, param
+from sslcore.methods.base.gradient import memory_param, ramp_param, temperature_param, unlabelled_param, weight_param
 from sslcore.methods.components.averages import untracked
 from sslcore.methods.components.losses import align, linear_ramp, mix_up, sharpen
 from sslcore.methods.components.matching import POLICIES, MatchingMethod, MatchParams
-from sslcore.params import memory_param, param, ramp_param, temperature_param, weight_param
 
 
 class ReMixMatch(MatchingMethod):
-    name = "remixmatch"
     card = Card(
         title="ReMixMatch",
         idea="Correct a weak view's guess towards the class shares of the labels, and teach it to several strongly"
@@ -27,7 +23,6 @@ class ReMixMatch(MatchingMethod):
         choose_when="Labels are very few, and you know that the classes are as frequent as their labels.",
     )
 
-    @dataclass(frozen=True)
     class Params(MatchParams):
         unlabelled_batch: int = unlabelled_param(32)
         weight: float = weight_param(1.5)

@@ -1,19 +1,15 @@
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.methods.base.method import Card
-from sslcore.methods.base.transductive import TransductiveMethod
+from sslcore.methods.base import BaseParams, Card, TransductiveMethod, param, weight_param
 from sslcore.models.heads import fit_linear
-from sslcore.params import BaseParams, param, weight_param
 
 
 class SemiSupervisedSvm(TransductiveMethod):
-    name = "s3vm"
     card = Card(
         title="Semi-supervised SVM",
         idea="Look for boundaries with a wide empty margin around them, counting unlabelled images too. Their "
@@ -26,7 +22,6 @@ class SemiSupervisedSvm(TransductiveMethod):
         choose_when="There are clear gaps between classes, and you know their shares.",
     )
 
-    @dataclass(frozen=True)
     class Params(BaseParams):
         iterations: int = param(6, (1, 100), "Fits. The unlabelled weight doubles with each.")
         weight: float = weight_param(1.0)

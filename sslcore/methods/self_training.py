@@ -1,17 +1,12 @@
-from dataclasses import dataclass
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.methods.base.gradient import Batch, Losses, SemiSupervisedParams
-from sslcore.methods.base.method import Card
+from sslcore.methods.base import Batch, Card, Losses, SemiSupervisedParams, param, threshold_param
 from sslcore.methods.components.rounds import RoundsMethod
-from sslcore.params import param, threshold_param
 
 
 class SelfTraining(RoundsMethod):
-    name = "self-training"
     card = Card(
         title="Self-training",
         idea="Train on the labels, adopt the most confident guesses of each class as if they were labels, and "
@@ -23,7 +18,6 @@ class SelfTraining(RoundsMethod):
         choose_when="You want pseudo-labels that stay put, so that you can inspect them.",
     )
 
-    @dataclass(frozen=True)
     class Params(SemiSupervisedParams):
         rounds: int = param(6, (2, 100), "Rounds of training. The first uses labels only.")
         threshold: float = threshold_param(0.8, frozen=0.3)

@@ -1,17 +1,12 @@
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor
 
-from sslcore.methods.base.gradient import Batch, Losses
-from sslcore.methods.base.method import Card, Task, Watched
+from sslcore.methods.base import Batch, Card, Losses, Task, Watched, memory_param, ramp_param
 from sslcore.methods.components.losses import align, linear_ramp
 from sslcore.methods.components.matching import MatchingMethod, MatchParams
-from sslcore.params import memory_param, ramp_param
 
 
 class SoftMatch(MatchingMethod):
-    name = "softmatch"
     card = Card(
         title="SoftMatch",
         idea="As FixMatch, but with a weight in place of the threshold. Guesses above the average confidence count"
@@ -23,7 +18,6 @@ class SoftMatch(MatchingMethod):
         choose_when="A threshold would discard too much of the pool.",
     )
 
-    @dataclass(frozen=True)
     class Params(MatchParams):
         memory: float = memory_param(0.02)
         ramp: float = ramp_param(0.3)

@@ -1,19 +1,15 @@
 """Labels only: the baseline beside every result."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import torch.nn.functional as F
 
-from sslcore.methods.base.gradient import Batch, GradientMethod, GradientParams, Losses
-from sslcore.methods.base.method import Card, Method
-from sslcore.methods.base.transductive import TransductiveMethod
+from sslcore.methods.base import Batch, Card, GradientMethod, GradientParams, Losses, Method, TransductiveMethod
 from sslcore.params import FROZEN, BaseParams, param
 
 
 class Supervised(GradientMethod):
-    name = "supervised"
     card = Card(
         title="Labels only",
         idea="Train on the labelled images and ignore the rest. It gets the same network, steps and strong "
@@ -39,7 +35,6 @@ class Probe(TransductiveMethod):
 
     makes_pseudo_labels = False
 
-    @dataclass(frozen=True)
     class Params(BaseParams):
         penalty: float = param(0.03, (1e-6, 1e3), "Weight of the L2 penalty on the logistic probe.")
 

@@ -1,17 +1,13 @@
-from dataclasses import dataclass
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.methods.base.gradient import Batch, GradientMethod, Losses, SemiSupervisedParams, unlabelled_param
-from sslcore.methods.base.method import Card, Task, Watched
+from sslcore.methods.base import Batch, Card, GradientMethod, Losses, SemiSupervisedParams, Task, Watched, param
+from sslcore.methods.base.gradient import ramp_param, unlabelled_param, weight_param
 from sslcore.methods.components.losses import normalise, sigmoid_ramp, squared_gaps
-from sslcore.params import param, ramp_param, weight_param
 
 
 class TemporalEnsembling(GradientMethod):
-    name = "temporal-ensembling"
     card = Card(
         title="Temporal Ensembling",
         idea="Keep a running average of the predictions made for each image on earlier visits. Train today's "
@@ -23,7 +19,6 @@ class TemporalEnsembling(GradientMethod):
     )
     makes_pseudo_labels = False
 
-    @dataclass(frozen=True)
     class Params(SemiSupervisedParams):
         # A short run on features gives each image too few visits unless batches are large and memory short.
         unlabelled_batch: int = unlabelled_param(64, frozen=1024)

@@ -1,14 +1,9 @@
-from dataclasses import dataclass
-
-from sslcore.methods.base.gradient import Batch, Losses
-from sslcore.methods.base.method import Card
+from sslcore.methods.base import Batch, Card, Losses, temperature_param, threshold_param
 from sslcore.methods.components.losses import sharpen
 from sslcore.methods.components.matching import MatchingMethod, MatchParams
-from sslcore.params import temperature_param, threshold_param
 
 
 class UnsupervisedDataAugmentation(MatchingMethod):
-    name = "uda"
     card = Card(
         title="UDA",
         idea="As FixMatch, but the distorted copy learns a sharpened version of the whole guess rather than only "
@@ -19,7 +14,6 @@ class UnsupervisedDataAugmentation(MatchingMethod):
         choose_when="Classes overlap, so that hard guesses would overstate things.",
     )
 
-    @dataclass(frozen=True)
     class Params(MatchParams):
         threshold: float = threshold_param(0.8, frozen=0.5)
         temperature: float = temperature_param(0.4)

@@ -1,20 +1,16 @@
-from dataclasses import dataclass
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.methods.base.gradient import Batch, GradientMethod, Losses, SemiSupervisedParams, unlabelled_param
-from sslcore.methods.base.method import Card, Task
+from sslcore.methods.base import Batch, Card, GradientMethod, Losses, SemiSupervisedParams, Task, param
+from sslcore.methods.base.gradient import ramp_param, unlabelled_param, weight_param
 from sslcore.methods.components.averages import untracked
 from sslcore.methods.components.losses import divergence, entropy, linear_ramp
-from sslcore.params import param, ramp_param, weight_param
 
 PROBE = 0.1  # of epsilon
 
 
 class VirtualAdversarialTraining(GradientMethod):
-    name = "vat"
     card = Card(
         title="Virtual adversarial training",
         idea="For each image, find the small change that would alter the prediction most. Train the model not to "
@@ -26,7 +22,6 @@ class VirtualAdversarialTraining(GradientMethod):
     )
     makes_pseudo_labels = False
 
-    @dataclass(frozen=True)
     class Params(SemiSupervisedParams):
         unlabelled_batch: int = unlabelled_param(32)
         weight: float = weight_param(1.0)

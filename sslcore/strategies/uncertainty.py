@@ -62,10 +62,8 @@ class ExpectedGradientLength(Strategy):
     why = "Its label would move the model"
 
     def score(self, context: QueryContext, candidates: np.ndarray, random: Random) -> Tensor:
-        p, hidden = (
-            context.trained.probabilities[candidates],
-            context.trained.head.expand(context.embeddings[candidates]),
-        )
+        p = context.trained.probabilities[candidates]
+        hidden = context.trained.head.expand(context.embeddings[candidates])
         error_lengths = (1 - 2 * p + p.square().sum(1, keepdim=True)).clamp_min(0).sqrt()
         return (hidden.square().sum(1) + 1).sqrt() * (p * error_lengths).sum(1)
 

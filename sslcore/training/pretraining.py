@@ -1,6 +1,6 @@
 """The label-free phase before a method, and the encoder that it leaves behind."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +27,7 @@ class Pretraining:
         self.config = replace(
             config,
             method=config.pretrain,
-            params=asdict(PRETEXTS[config.pretrain].Params()),
+            params=vars(PRETEXTS[config.pretrain].Params.resolve()),
             mode=SCRATCH,
             model=replace(config.model, embedder=embedder, trains_embedder=True),
             steps=config.pretrain_steps,

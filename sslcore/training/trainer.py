@@ -158,5 +158,5 @@ def fit_probe(network: Network, pool: TensorStore, labels: np.ndarray, seed: int
     """Make the head a logistic regression of the labels on the present embeddings."""
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(labels >= 0))[:MOST_FOR_FIRST_HEAD]
     embeddings = infer(network, pool.subset(rows)).embeddings.to(pool.device)
-    penalty = Probe.Params().penalty * float(embeddings.var(0).sum())
+    penalty = Probe.Params.resolve().penalty * float(embeddings.var(0).sum())
     network.head.fit(embeddings, torch.from_numpy(labels[rows]).to(pool.device), penalty)

@@ -94,7 +94,7 @@ def _galleries(title: str, run: Run, data: Dataset) -> dict[str, list[dict[str, 
     given, others = (np.flatnonzero(mask) for mask in (outcome.labels != UNLABELLED, outcome.unlabelled))
     given = given[np.argsort(outcome.labels[given], kind="stable")][:: -(-len(given) // MOST_PICTURES)]
     drawn = np.random.default_rng(0).permutation(others)[:MOST_PICTURES]
-    wrong = outcome.confident_mistakes()[:MOST_PICTURES] if outcome.has_truth else []
+    wrong = outcome.confident_mistakes()[: MOST_PICTURES if outcome.has_truth else 0]
     found = {
         "Some of the labelled images": [tile(n, names[outcome.labels[n]], outcome.labels[n]) for n in given.tolist()],
         f"Guesses for random unlabelled images ({title})": [

@@ -31,10 +31,8 @@ class ReportSubject:
     @classmethod
     def of_study(cls, record: StudyRecord) -> Self:
         results = record.results()
-        shown, settings = (
-            _best_runs(results, record.workspace),
-            {k: v for k, v in record.request.items() if v is not None},
-        )
+        shown = _best_runs(results, record.workspace)
+        settings = {k: v for k, v in record.request.items() if v is not None}
         if shown:
             settings = _settings(next(iter(shown.values()))) | settings
             settings = {name: value for name, value in settings.items() if name not in ("method", "params", "seed")}

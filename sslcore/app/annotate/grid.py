@@ -54,11 +54,7 @@ def _renames(now: Annotations) -> list[Event]:
 
 
 def grid(project: Project, state: SessionState) -> None:
-    now, image_index, drafts = (
-        project.annotations(),
-        index_images(project.raw),
-        app_state().open_dataset(project).drafts,
-    )
+    now, index, drafts = (project.annotations(), index_images(project.raw), app_state().open_dataset(project).drafts)
     if draft := drafts.get(state.strategy):
         draft.follow(now)
     if not (draft and draft.offers):
@@ -74,7 +70,7 @@ def grid(project: Project, state: SessionState) -> None:
     for start in range(0, len(draft.offers), GRID_COLUMNS):
         for column, offer in zip(st.columns(GRID_COLUMNS), draft.offers[start:], strict=False):
             with column:
-                gallery(image_index, [Tile(offer.row, offer.reason)], "single")
+                gallery(index, [Tile(offer.row, offer.reason)], "single")
                 _class_select(draft, offer.row, choices[offer.row], options)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button("Save these labels", type="primary", key=f"save-{draft.id}", on_click=_save, args=(project, draft))

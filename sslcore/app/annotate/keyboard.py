@@ -31,7 +31,7 @@ _component = st.components.v2.component(
 def keyboard(session: AnnotationSession, state: SessionState | None, is_spot_check: bool) -> None:
     """A spot-check shows random images with no hint from the model, which would sway the answer."""
     project, origin = session.project, SPOT_CHECK if is_spot_check else KEYBOARD
-    image_index, now = index_images(project.raw), project.annotations()
+    index, now = index_images(project.raw), project.annotations()
     if is_spot_check:
         reason = "Drawn at random to measure the model. It stays out of training."
         queue = [Offer(row, reason, None, []) for row in now.spot_check_queue()[:QUEUE_LENGTH].tolist()]
@@ -45,15 +45,15 @@ def keyboard(session: AnnotationSession, state: SessionState | None, is_spot_che
     def step(change: Change) -> dict[str, Any]:
         """An image that was dealt with here comes back when that is undone."""
         row = project.rows.get(str(change.events[0].path)) if change.events[0].origin == origin else None
-        return {"id": change.batch, "item": None if row is None else _item(Offer(row, "", None, []), image_index)}
+        return {"id": change.batch, "item": None if row is None else _item(Offer(row, "", None, []), index)}
 
     data = {
         "project": project.id,
         "revision": now.revision,
         "origin": origin,
-        "imageIndex": image_index.key,
+        "imageIndex": index.key,
         "open": base64.b64encode(np.packbits(still_open(now)).tobytes()).decode(),
-        "queue": [_item(offer, image_index) for offer in queue],
+        "queue": [_item(offer, index) for offer in queue],
         "queueName": origin if is_spot_check or state is None else state.strategy,
         "classes": [{"name": name, "colour": class_colour(label)} for label, name in enumerate(now.data.classes)],
         "done": list(map(step, now.timeline.done[-UNDO_DEPTH:])),
@@ -66,19 +66,19 @@ def keyboard(session: AnnotationSession, state: SessionState | None, is_spot_che
     _component(key=f"{origin}-{project.id}-{app_state().open_dataset(project).fingerprint}", data=data)
 
 
-def _item(offer: Offer, image_index: ImageIndex) -> dict[str, Any]:
+def _item(offer: Offer, index: ImageIndex) -> dict[str, Any]:
     nearest = [
-        {"thumbnail": image_index.url(row), "label": name, "colour": class_colour(label)}
+        {"thumbnail": index.url(row), "label": name, "colour": class_colour(label)}
         for row, label, name in offer.nearest
     ]
     urls = {
-        "thumbnail": image_index.url(offer.row),
-        "preview": image_index.url(offer.row, PREVIEW),
-        "full": image_index.url(offer.row, FULL),
+        "thumbnail": index.url(offer.row),
+        "preview": index.url(offer.row, PREVIEW),
+        "full": index.url(offer.row, FULL),
     }
     return {
-        "path": image_index.data.paths[offer.row],
-        "imageIndex": image_index.key,
+        "path": index.data.paths[offer.row],
+        "imageIndex": index.key,
         "row": offer.row,
         "reason": offer.reason,
         "guess": offer.guess,

@@ -20,8 +20,8 @@ def lasso(project: Project, state: SessionState) -> None:
         st.caption("Drawing the map…")
         st.skeleton(height=420)
         return
-    image_index, classes = index_images(project.raw), state.annotations.data.classes
-    key, class_key = f"map-{image_index.key}", f"lasso-class-{project.data.classes}"  # a renamed class is not kept
+    index, classes = index_images(project.raw), state.annotations.data.classes
+    key, class_key = f"map-{index.key}", f"lasso-class-{project.data.classes}"  # a renamed class is not kept
 
     def selected() -> list[int]:
         return np.intersect1d(selection(key).rows, np.flatnonzero(still_open(project.annotations()))).tolist()
@@ -35,7 +35,7 @@ def lasso(project: Project, state: SessionState) -> None:
 
     left, right = st.columns([2, 1], gap="medium")
     with left:
-        show_map(frame, classes, frame.labels, image_index, key, MapOptions(picks="next", most_picks=6))
+        show_map(frame, classes, frame.labels, index, key, MapOptions(picks="next", most_picks=6))
         st.caption(describe_map(frame, len(state.annotations.data.pool)))
     with right:
         name = st.selectbox(
@@ -49,5 +49,5 @@ def lasso(project: Project, state: SessionState) -> None:
             disabled=not (selected() and name),
             help="Images that have a label already keep it.",
         )
-        if not selection_gallery(frame, classes, image_index, key):
+        if not selection_gallery(frame, classes, index, key):
             st.caption("Draw round a group of points, or click one, to see and label those images.")

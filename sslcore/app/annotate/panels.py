@@ -7,8 +7,8 @@ from sslcore.annotation.session import SessionState, compared_with
 from sslcore.app.gallery import class_legend
 from sslcore.app.notices import action, notify
 from sslcore.app.plot import plot
-from sslcore.app.scores import balance
 from sslcore.app.text import plain
+from sslcore.diagnostics.alerts import balance
 from sslcore.diagnostics.metrics import Score, wilson_interval
 from sslcore.viz import charts
 from sslcore.wording import counted, percent, resting_on

@@ -44,9 +44,9 @@ def linked_maps(project: Project, record: StudyRecord, results: list[Result], cl
         return
     with st.spinner("Laying out the maps"):
         moments = _film(tuple(run.folder for run in shown.values()), project.raw, UMAP.is_ready())
-    pool, image_index = pool_and_images(next(iter(shown.values())).folder, project)
+    pool, index = pool_and_images(next(iter(shown.values())).folder, project)
     # A selection counts within one pool, which the image index stands for.
-    keys = [f"linked-{record.id}-{image_index.key}-{slot}" for slot in range(len(shown))]
+    keys = [f"linked-{record.id}-{index.key}-{slot}" for slot in range(len(shown))]
     columns, key = st.columns(len(shown), border=True), latest_selected(keys)
     class_legend(classes if colouring == COLOURINGS[0] else [])
     turns = list(range(len(moments)))
@@ -59,10 +59,10 @@ def linked_maps(project: Project, record: StudyRecord, results: list[Result], cl
             st.markdown(f"**{plain(name)}** · {percent(accuracy)}")
             options = MapOptions(colouring, legend=colouring != COLOURINGS[0])
             figure = map_figure(frame, classes, truth, options, selected)
-            plot(figure, f"Map of {name}", "clamp(260px, 21vw, 460px)", own_key, image_index, link=record.id)
+            plot(figure, f"Map of {name}", "clamp(260px, 21vw, 460px)", own_key, index, link=record.id)
     sample = f"{frames[0].layout.kind} of a sample of {counted(len(truth), 'image')}".replace("exact of a", "A")
     st.caption(f"{sample}. Zoom and selection are shared. Diamonds have a label.")
-    _disagreements(dict(zip(shown, frames, strict=True)), classes, truth, selected, image_index, key)
+    _disagreements(dict(zip(shown, frames, strict=True)), classes, truth, selected, index, key)
 
 
 @lru_cache(maxsize=4)
@@ -71,12 +71,7 @@ def _film(folders: tuple[Path, ...], data: Dataset, has_umap: bool) -> list[list
 
 
 def _disagreements(
-    frames: dict[str, Frame],
-    classes: list[str],
-    truth: np.ndarray,
-    selected: np.ndarray,
-    image_index: ImageIndex,
-    key: str,
+    frames: dict[str, Frame], classes: list[str], truth: np.ndarray, selected: np.ndarray, index: ImageIndex, key: str
 ) -> None:
     guesses, rows = np.stack([frame.predictions for frame in frames.values()]), next(iter(frames.values())).rows
     differs = (guesses != guesses[0]).any(0)
@@ -94,4 +89,4 @@ def _disagreements(
         lines += [f"{name}: {classes[guess]}" for name, guess in zip(frames, guesses[:, point], strict=True)]
         return Tile(rows[point], "\n".join(lines), truth[point])
 
-    gallery(image_index, map(tile, points[:MOST_SHOWN]), "verdicts")
+    gallery(index, map(tile, points[:MOST_SHOWN]), "verdicts")

@@ -55,7 +55,7 @@ def _examples(project: Project) -> None:
         class_counts(project)
     if data.is_vectors:
         return
-    image_index = index_images(project.raw)
+    index = index_images(project.raw)
     for label, name in [*enumerate(data.classes[:MOST_CLASSES_SHOWN]), (UNLABELLED, "No label")]:
         rows = np.flatnonzero(data.labels == label)
         if len(rows):
@@ -64,7 +64,5 @@ def _examples(project: Project) -> None:
             most = PER_CLASS if data.classes else 6 * PER_CLASS
             with pictures:
                 gallery(
-                    image_index,
-                    (Tile(row, label=label) for row in rows[:: max(len(rows) // most, 1)][:most]),
-                    "strip-of-ten",
+                    index, (Tile(row, label=label) for row in rows[:: max(len(rows) // most, 1)][:most]), "strip-of-ten"
                 )

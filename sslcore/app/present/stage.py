@@ -6,13 +6,12 @@ import streamlit as st
 
 from sslcore.api import background
 from sslcore.app import view_state
-from sslcore.app.choosing import say_missing
 from sslcore.app.plot import plot, preload_plotly
-from sslcore.app.saved import as_named_today, load_frame, load_run, pool_and_images, runs_of, view_run, with_frames
-from sslcore.app.scores import balance
+from sslcore.app.saved import as_named_today, load_frame, load_run, pool_and_images, runs_of, viewed_run, with_frames
 from sslcore.app.state import app_state
 from sslcore.app.text import mistakes_shown, plain, show_activity
 from sslcore.app.train.methods import title_of
+from sslcore.diagnostics.alerts import balance
 from sslcore.training.job import Job
 from sslcore.training.setup import run_is_outdated
 from sslcore.viz.map import MapOptions, map_figure
@@ -27,18 +26,12 @@ POLL_SECONDS, REPLAY_SECONDS = 0.5, 10
 
 def present_run(project: Project) -> None:
     """The run that the Train page shows."""
-    runs, wanted = {run.id: run for run in runs_of(project)}, view_state.get("run")
-    if wanted and wanted not in runs:
-        say_missing("run", wanted, lambda: view_run(None))
-        return
-    if not runs:
+    if run := viewed_run({run.id: run for run in runs_of(project)}):
+        st.header(f"Learning from {counted(run.budget, 'label')}", anchor=False)
+        stage(project, run, f"{title_of(run.config.method)} also studies the images that have no label.")
+    elif not view_state.get("run"):
         st.header("There is no run to show yet", anchor=False)
         st.page_link("pages/train.py", label="Train one", icon=":material/play_circle:")
-        return
-    run = runs[wanted or next(iter(runs))]
-    view_state.put("run", run.id)
-    st.header(f"Learning from {counted(run.budget, 'label')}", anchor=False)
-    stage(project, run, f"{title_of(run.config.method)} also studies the images that have no label.")
 
 
 def stage(project: Project, run: Run, words: str) -> None:
@@ -65,10 +58,10 @@ def _stage(project: Project, run_id: str, words: str, was_moving: bool) -> None:
     measured = run.history[int(_replayed() * (len(run.history) - 1))] if run.history else None
     with left:
         if measured and (frame := load_frame(run, measured.step)):
-            pool, image_index = pool_and_images(run.folder, project)
+            pool, index = pool_and_images(run.folder, project)
             figure = map_figure(frame, run.classes, pool.truth[frame.rows], MapOptions())
             figure["layout"]["dragmode"], figure["config"] = False, {}
-            plot(figure, "Embedding map", HEIGHT, "stage", image_index, font_size=FONT_SIZE)
+            plot(figure, "Embedding map", HEIGHT, "stage", index, font_size=FONT_SIZE)
         else:
             st.skeleton(height=420)
             preload_plotly()

@@ -59,14 +59,14 @@ def tell_story() -> None:
 
 
 def _few_labels(story: Story) -> None:
-    pool, image_index = pool_and_images(story.run.folder, story.project)
+    pool, index = pool_and_images(story.run.folder, story.project)
     given = np.flatnonzero(pool.labels != UNLABELLED)
     left, right = st.columns([5, 3], gap="large")
     with left:
         by_class = given[np.argsort(pool.labels[given], kind="stable")].reshape(len(story.run.classes), -1)
         in_order = by_class.T.ravel().tolist()
         gallery(
-            image_index,
+            index,
             (Tile(row, story.run.classes[pool.labels[row]], pool.labels[row]) for row in in_order),
             "strip-of-ten",
         )
@@ -76,7 +76,7 @@ def _few_labels(story: Story) -> None:
             f"These **{len(given)}** digits are all that the computer "
             f"is told about. Another **{len(pool.labels) - len(given):,}** come with no label at all:"
         )
-        gallery(image_index, map(Tile, np.flatnonzero(pool.labels == UNLABELLED)[:40].tolist()), "strip-of-ten")
+        gallery(index, map(Tile, np.flatnonzero(pool.labels == UNLABELLED)[:40].tolist()), "strip-of-ten")
 
 
 def _unlabelled_data_helps(story: Story) -> None:
@@ -90,15 +90,13 @@ def _guesses_can_be_wrong(story: Story) -> None:
         _wait_for(story, lambda: not load_run(run.id).status.is_active)
         return
     run.require_model()
-    outcome, (_, image_index), last = outcome_of(run), pool_and_images(run.folder, story.project), run.history[-1]
+    outcome, (_, index), last = outcome_of(run), pool_and_images(run.folder, story.project), run.history[-1]
     left, right = st.columns([5, 3], gap="large")
     with left:
         names, guesses = run.classes, outcome.predictions
         wrong = outcome.confident_mistakes()[:24]
         gallery(
-            image_index,
-            (Tile(n, f"{names[guesses[n]]}? No, {names[outcome.truth[n]]}", guesses[n]) for n in wrong),
-            "wall",
+            index, (Tile(n, f"{names[guesses[n]]}? No, {names[outcome.truth[n]]}", guesses[n]) for n in wrong), "wall"
         )
     with right:
         st.markdown(
@@ -113,7 +111,7 @@ def _guesses_can_be_wrong(story: Story) -> None:
 def _choosing_labels(story: Story) -> None:
     if (scores := _race_scores(story)) is None:
         return
-    data, budget, image_index = story.project.raw, story_work.BUDGETS[0], index_images(story.project.raw)
+    data, budget, index = story.project.raw, story_work.BUDGETS[0], index_images(story.project.raw)
     st.markdown(f"With time for only **{budget}** labels, it matters which. The computer can ask for typical images.")
     for name, title in ((RANDOM, "Picked at random"), (story_work.STRATEGY, "Picked by the computer")):
         first = next(r for r in with_learner(story.simulation.results()) if (r.name, r.budget) == (name, budget))
@@ -121,7 +119,7 @@ def _choosing_labels(story: Story) -> None:
         left, right = st.columns([5, 2], gap="large", vertical_alignment="center")
         with left:
             st.markdown(f"**{title}:** {len(set(data.labels[rows]))} of the {len(data.classes)} digits")
-            gallery(image_index, (Tile(row, label=data.labels[row]) for row in rows), "strip-of-ten")
+            gallery(index, (Tile(row, label=data.labels[row]) for row in rows), "strip-of-ten")
         right.metric("Accuracy", f"{scores.curve(name)[budget].mean:.0%}")
     st.caption(
         f"Accuracy is the mean of {story_work.SEEDS} tries, with a simpler and much quicker learner than before."

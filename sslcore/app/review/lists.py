@@ -67,7 +67,7 @@ REVIEWS = (
 
 
 def review_lists(project: Project, outcome: PoolPredictions) -> None:
-    image_index = index_images(project.raw, outcome.digests, outcome.paths)
+    index = index_images(project.raw, outcome.digests, outcome.paths)
     found = {review.title: review.find(outcome) for review in REVIEWS}
     title = view_state.segmented_control(
         "Review",
@@ -89,11 +89,9 @@ def review_lists(project: Project, outcome: PoolPredictions) -> None:
             with column:
                 rows = np.atleast_1d(entry).tolist()
                 gallery(
-                    image_index,
-                    [Tile(row, review.caption(outcome, row), outcome.predictions[row]) for row in rows],
-                    "cards",
+                    index, [Tile(row, review.caption(outcome, row), outcome.predictions[row]) for row in rows], "cards"
                 )
-                if (here := image_index.rows[rows]).min() >= 0:
+                if (here := index.rows[rows]).min() >= 0:
                     (_drop_button if len(rows) == 2 else _class_select)(project, *here.tolist())
 
 

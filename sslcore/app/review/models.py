@@ -7,10 +7,9 @@ import streamlit as st
 from sslcore.annotation.session import AnnotationSession, SessionState
 from sslcore.app import view_state
 from sslcore.app.saved import as_named_today, describe_run, outcome_of, runs_of
-from sslcore.app.scores import balance
 from sslcore.app.state import app_state
 from sslcore.app.text import mistakes_shown, plain, show_activity
-from sslcore.diagnostics.alerts import alerts
+from sslcore.diagnostics.alerts import alerts, balance
 from sslcore.diagnostics.metrics import Score
 from sslcore.diagnostics.review import PoolPredictions
 from sslcore.training.inference import can_learn

@@ -6,8 +6,8 @@ import numpy as np
 import streamlit as st
 
 from sslcore.app.plot import plot
-from sslcore.app.scores import balance
 from sslcore.app.text import plain
+from sslcore.diagnostics.alerts import balance
 from sslcore.diagnostics.metrics import STAND_IN_THRESHOLD
 from sslcore.viz import charts
 from sslcore.viz.encoding import Figure

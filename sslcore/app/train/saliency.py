@@ -17,15 +17,15 @@ from sslcore.workspace.run import Metrics, Run
 SHOWN_SIDE = 240
 
 
-def where_it_looked(run: Run, measured: Metrics, image_index: ImageIndex, number: int) -> None:
-    if not (run.has_model and image_index.has_pictures and view_state.toggle("Where did it look?", "looking")):
+def where_it_looked(run: Run, measured: Metrics, index: ImageIndex, number: int) -> None:
+    if not (run.has_model and index.has_pictures and view_state.toggle("Where did it look?", "looking")):
         return
     if measured.step != run.history[-1].step:
         st.caption("Only the last step's model is kept. Move the replay to the end to see where it looked.")
         return
     with mistakes_shown():
-        image_index = replace(image_index, data=image_index.data.rescaled(run.config.model.scale))
-        if (picture := image_index.picture(number, FULL)) is None:
+        index = replace(index, data=index.data.rescaled(run.config.model.scale))
+        if (picture := index.picture(number, FULL)) is None:
             return
         (found,) = _explainer(run.folder, run.history[-1].step)([picture])
         scale, mask = SHOWN_SIDE / max(picture.size), io.BytesIO()

@@ -5,13 +5,21 @@ import streamlit as st
 
 from sslcore.api import background
 from sslcore.app import view_state
-from sslcore.app.choosing import say_missing
 from sslcore.app.gallery import Tile, gallery, selection_gallery
 from sslcore.app.images import ImageIndex
 from sslcore.app.map import describe_map, show_map
 from sslcore.app.notices import action, notify
 from sslcore.app.plot import preload_plotly, selection
-from sslcore.app.saved import as_named_today, load_frame, load_run, pool_and_images, runs_of, view_run, with_frames
+from sslcore.app.saved import (
+    as_named_today,
+    load_frame,
+    load_run,
+    pool_and_images,
+    runs_of,
+    view_run,
+    viewed_run,
+    with_frames,
+)
 from sslcore.app.state import app_state
 from sslcore.app.text import mistakes_shown, plain
 from sslcore.app.train.methods import method_card
@@ -28,23 +36,17 @@ from sslcore.viz.map import BY_DOMAIN, COLOURINGS, MapOptions
 from sslcore.wording import counted
 from sslcore.workspace.frames import Frame
 from sslcore.workspace.project import Project
-from sslcore.workspace.run import Pool, Run, Status
+from sslcore.workspace.run import Pool, Run
 
 POLL_SECONDS = 1.0  # as often as frames come, which leaves time for the controls in between
 MOST_WITHOUT_SCROLLING = 12
 
 
 def show_runs(project: Project, settings: TrainConfig) -> None:
-    runs, wanted = {run.id: run for run in runs_of(project)}, view_state.get("run")
-    if wanted and wanted not in runs:
-        say_missing("run", wanted, lambda: view_run(None))
+    if not (run := viewed_run(runs := {run.id: run for run in runs_of(project)})):
+        if not view_state.get("run"):
+            welcome(project, settings)
         return
-    if not runs:
-        welcome(project, settings)
-        return
-    going = [run.id for run in runs.values() if run.status in (Status.RUNNING, Status.PAUSED)]
-    run = runs[wanted or next(iter(going or runs))]
-    view_state.put("run", run.id)
     steps = [] if run.status.is_active else [measured.step for measured in run.history]
     view_state.chosen("step", steps, None)  # here, where a link to a missing step can be told so
     with_frames(run, project)
@@ -89,11 +91,11 @@ def _run_view(project: Project, runs: dict[str, Run], run_id: str, was_live: boo
             _replay_slider(run)
         return
 
-    pool, image_index = pool_and_images(run.folder, project)
+    pool, index = pool_and_images(run.folder, project)
     key = f"map-{run_id}"
     left, right = st.columns([5, 3], gap="medium")
     with left:
-        _map(run, frame, pool, image_index, key)
+        _map(run, frame, pool, index, key)
         st.caption(describe_map(frame, len(pool.truth)))
         _replay_slider(run)
     with right:
@@ -103,17 +105,17 @@ def _run_view(project: Project, runs: dict[str, Run], run_id: str, was_live: boo
                 is_long = len(chosen.rows) > MOST_WITHOUT_SCROLLING  # the picks stay within reach
                 with st.container(border=True, height=270 if is_long else "content"):
                     if chosen.is_click:
-                        where_it_looked(run, measured, image_index, chosen.rows[0])
-                    selection_gallery(frame, run.classes, image_index, key)
+                        where_it_looked(run, measured, index, chosen.rows[0])
+                    selection_gallery(frame, run.classes, index, key)
         with st.container(border=True):
-            _picks(project, saved, job, frame, pool, image_index)
+            _picks(project, saved, job, frame, pool, index)
     detail_charts(run, measured, frame)
     with st.expander("About this method"):
         method_card(run.config.method)
 
 
 @st.fragment
-def _map(run: Run, frame: Frame, pool: Pool, image_index: ImageIndex, key: str) -> None:
+def _map(run: Run, frame: Frame, pool: Pool, index: ImageIndex, key: str) -> None:
     """Its controls redraw nothing else, which keeps them quick during training."""
     colourings = [*COLOURINGS, BY_DOMAIN] if pool.from_source.any() else COLOURINGS
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -123,7 +125,7 @@ def _map(run: Run, frame: Frame, pool: Pool, image_index: ImageIndex, key: str) 
         boundary, graph = view_state.toggle("Boundary", "boundary", True), view_state.toggle("Graph", "graph")
     picks = view_state.chosen("picks", MAP_STRATEGIES, MAP_STRATEGIES[0])
     options = MapOptions(colouring, boundary, graph, picks, domains=pool.from_source[frame.rows])
-    show_map(frame, run.classes, pool.truth[frame.rows], image_index, key, options, lambda: st.rerun("run-view"))
+    show_map(frame, run.classes, pool.truth[frame.rows], index, key, options, lambda: st.rerun("run-view"))
 
 
 def _replay_slider(run: Run) -> None:
@@ -132,12 +134,12 @@ def _replay_slider(run: Run) -> None:
         view_state.select_slider("Replay the run", list(moments), "step", max(moments), format_func=moments.get)
 
 
-def _picks(project: Project, run: Run, job: Job | None, frame: Frame, pool: Pool, image_index: ImageIndex) -> None:
+def _picks(project: Project, run: Run, job: Job | None, frame: Frame, pool: Pool, index: ImageIndex) -> None:
     with (header := st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="bottom")):
         strategy = view_state.segmented_control("**Label these next**", MAP_STRATEGIES, "picks", MAP_STRATEGIES[0])
     picks = frame.picks[strategy]
     tiles = (Tile(frame.rows[p.row], f"{n}. {p.reason}", frame.predictions[p.row]) for n, p in enumerate(picks, 1))
-    gallery(image_index, tiles, "rows")
+    gallery(index, tiles, "rows")
     rows = [int(row) for row in frame.rows[[each.row for each in picks]] if pool.truth[row] != UNLABELLED]
     if not picks:
         st.caption("Every image has a label already.")

@@ -37,16 +37,15 @@ def welcome(project: Project, settings: TrainConfig) -> None:
         if data.shape == (2,) and data.array is not None:
             _show_points(data.array[data.pool], labels)
         elif not data.is_vectors:
-            image_index, shown = index_images(project.raw), given[:MOST_SHOWN]
+            index, shown = index_images(project.raw), given[:MOST_SHOWN]
             if len(shown):
                 st.caption("What the method is told")
                 shown = shown[np.argsort(labels[shown], kind="stable")]
-                gallery(image_index, (Tile(data.pool[row], data.classes[labels[row]], labels[row]) for row in shown))
+                gallery(index, (Tile(data.pool[row], data.classes[labels[row]], labels[row]) for row in shown))
             if len(hidden):
                 st.caption("Some of what it has to work out")
                 gallery(
-                    image_index,
-                    (Tile(row) for row in np.random.default_rng(0).permutation(data.pool[hidden])[:MOST_SHOWN]),
+                    index, (Tile(row) for row in np.random.default_rng(0).permutation(data.pool[hidden])[:MOST_SHOWN])
                 )
     with about, st.container(border=True):
         method_card(settings.method)

@@ -83,10 +83,8 @@ class Namesakes:
         if part and part not in self.known_parts:
             return part
         if not part:
-            part, cause = (
-                "train",
-                "as the file does not say which. To choose, add a split column or put “test” in its name",
-            )
+            part = "train"
+            cause = "as the file does not say which. To choose, add a split column or put “test” in its name"
         self.notices[f"Some names fit images in several splits. They were taken for those in {part}, {cause}."] = None
         return part
 

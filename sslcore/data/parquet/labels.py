@@ -1,10 +1,11 @@
 """The class of each row of a Parquet data set."""
 
-import re
 from collections import Counter
 from typing import Any, NamedTuple
 
 from sslcore.data.account import Account, Alternative
+from sslcore.data.formats.cells import read_cells
+from sslcore.data.formats.grid import Column
 from sslcore.data.names import tidy
 from sslcore.data.parquet.shards import Shard, column_named
 from sslcore.data.vocabulary import words_of
@@ -72,7 +73,8 @@ def _labels(shards: list[Shard], column: str) -> Labels:
             names.append(name)
             faults[fault] += 1
     if not any_classes:  # whose names may have commas, as "tench, Tinca tinca" has
-        lists = _lists_in_text(set(filter(None, names)))
+        meanings = read_cells(Column(column, column, list(filter(None, names))), is_verbatim=False, has_groups=False)
+        lists = {name for name, labels in meanings.labels.items() if len(labels) > 1}
         faults["several labels"] += sum(name in lists for name in names)
         names = [None if name in lists else name for name in names]
     notices = [
@@ -94,14 +96,3 @@ def _label(cell: Any, classes: list[str] | None) -> tuple[str | None, str]:
     if isinstance(cell, int) and classes:
         return (tidy(classes[cell]) or None, "") if 0 <= cell < len(classes) else (None, "a number that has no name")
     return tidy(str(cell)) or None, ""
-
-
-def _lists_in_text(names: set[str]) -> set[str]:
-    """Such as "cat, dog" where "cat" and "dog" are classes too, and "['cat', 'dog']"."""
-
-    def is_list(name: str) -> bool:
-        pieces = [piece.strip() for piece in re.split("[,;|]", name)]
-        is_bracketed = name.startswith("[") and name.endswith("]")
-        return len(pieces) > 1 and (is_bracketed or names.issuperset(pieces))
-
-    return set(filter(is_list, names))

@@ -1,7 +1,6 @@
 """Methods that train a network by gradient descent: they supply a loss."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -27,18 +26,36 @@ class Batch(NamedTuple):
     rows: Tensor  # of the unlabelled images in the pool
 
 
-@dataclass(frozen=True)
 class GradientParams(BaseParams):
     learning_rate: float = param(5e-3, (0, 10), "Peak step size of AdamW.", frozen=0.05, finetune=5e-3)
     weight_decay: float = param(0.05, (0, 10), "Pull of the weights towards zero.", frozen=0.01)
     batch_size: int = param(16, (2, 4096), "Labelled images per step.", frozen=64, finetune=8)
 
 
+def weight_param(default: float, **by_mode: float) -> Any:
+    return param(default, (0, 1000), "Weight of the unlabelled term.", **by_mode)
+
+
+def ramp_param(default: float, **by_mode: float) -> Any:
+    return param(default, (0, 1), "Share of the run over which that weight rises.", **by_mode)
+
+
+def threshold_param(default: float, **by_mode: float) -> Any:
+    return param(default, (0, 1.01), "Confidence that a guess needs to be trained on.", **by_mode)
+
+
+def temperature_param(default: float, **by_mode: float) -> Any:
+    return param(default, (0.001, 10), "Below 1, this sharpens the guesses.", **by_mode)
+
+
+def memory_param(default: float) -> Any:
+    return param(default, (0, 1), "Share of the run that running averages span.")
+
+
 def unlabelled_param(default: int, frozen: int | None = None) -> Any:
     return param(default, (2, 8192), "Unlabelled images per step.", frozen=frozen or 4 * default, finetune=default // 4)
 
 
-@dataclass(frozen=True)
 class SemiSupervisedParams(GradientParams):
     unlabelled_batch: int = unlabelled_param(64)
 

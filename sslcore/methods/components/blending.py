@@ -9,8 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.methods.base.method import Task, Watched
-from sslcore.methods.base.transductive import one_hot
+from sslcore.methods.base import Task, Watched, one_hot
 from sslcore.methods.components.graphs import GraphMethod
 from sslcore.methods.supervised import Probe
 from sslcore.models.heads import ABSENT_LOGIT, logistic_regression
@@ -60,7 +59,9 @@ class BlendedMethod(GraphMethod):
         """The layer of these scores and the probe of these labels, each with logits of mean 0 and deviation 1."""
         head, rows = self.network.head, np.flatnonzero(labels >= 0)
         given = self.random.send(one_hot(labels[rows], self.task.classes))
-        probe = logistic_regression(head.expand(self.features[rows]), given, head.leniency * Probe.Params().penalty)
+        probe = logistic_regression(
+            head.expand(self.features[rows]), given, head.leniency * Probe.Params.resolve().penalty
+        )
         layers, present = [], given.any(0)
         for weight, bias in (self.layer_of(scores, labels), probe):
             weight = (weight - weight[present].mean(0)) * present[:, None]

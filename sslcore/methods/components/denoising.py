@@ -1,6 +1,5 @@
 """The Ladder's noisy encoder and its per-unit denoising function (Rasmus et al. 2015)."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
@@ -8,10 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from sslcore.embeddings.small_networks import Layer
-from sslcore.methods.base.gradient import Batch, GradientMethod, SemiSupervisedParams, unlabelled_param
-from sslcore.methods.base.method import Task
+from sslcore.methods.base import SCRATCH, Batch, GradientMethod, SemiSupervisedParams, Task, param, unlabelled_param
 from sslcore.models.network import Network
-from sslcore.params import SCRATCH, param
 
 EPSILON = 1e-5
 
@@ -53,7 +50,6 @@ class Combinator(nn.Module):
         return torch.addcmul(centre, noisy - centre, curve(gains[5:]))
 
 
-@dataclass(frozen=True)
 class DenoisingParams(SemiSupervisedParams):
     unlabelled_batch: int = unlabelled_param(32)
     noise: float = param(0.15, (0, 10), "Deviation of the noise at every layer. The paper uses 0.3.")

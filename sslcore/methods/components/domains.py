@@ -4,7 +4,7 @@ import numpy as np
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.methods.base.gradient import Batch, GradientMethod
+from sslcore.methods.base import Batch, GradientMethod
 
 
 class DomainAdaptationMethod(GradientMethod):

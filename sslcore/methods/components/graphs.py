@@ -1,25 +1,21 @@
 """What the graph methods share: the graph, and a sparse solver that moves labels one edge per iteration."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
 from torch import Tensor
 
-from sslcore.methods.base.method import Watched
-from sslcore.methods.base.transductive import TransductiveMethod
+from sslcore.methods.base import BaseParams, TransductiveMethod, Watched, param
 from sslcore.models.tensor_store import TensorStore
 from sslcore.neighbors.search import affinity, neighbours_of
-from sslcore.params import BaseParams, param
 
 TOLERANCE = 1e-7
 
 _graphs: WeakKeyDictionary[TensorStore, dict[object, sparse.csr_array]] = WeakKeyDictionary()
 
 
-@dataclass(frozen=True)
 class GraphParams(BaseParams):
     neighbours: int = param(10, (2, 200), "Edges from each image to those most like it.")
     iterations: int = param(200, (1, 10_000), "The most edges that a label can travel.", frozen=30)
@@ -34,7 +30,7 @@ class GraphMethod(TransductiveMethod):
 
     def graph(self) -> sparse.csr_array:
         """W. It depends on no label, so it is built once for as long as the pool lives."""
-        built, key = _graphs.setdefault(self.task.pool, {}), (type(self).graph_space, self.params)
+        built, key = _graphs.setdefault(self.task.pool, {}), (type(self).graph_space, *vars(self.params).items())
         if key not in built:
             built[key] = affinity(*neighbours_of(self.graph_space(), self.params.neighbours))
         return built[key]

@@ -1,6 +1,5 @@
 """The FixMatch family: a weak view's guess is taught to a strong view. Its members differ in whom they trust."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import torch.nn.functional as F
@@ -8,16 +7,13 @@ from torch import Tensor
 
 from sslcore.augment.ctaugment import CTAugment
 from sslcore.augment.views import ImageViews
-from sslcore.methods.base.gradient import Batch, GradientMethod, Losses, SemiSupervisedParams
-from sslcore.methods.base.method import Task, Watched
+from sslcore.methods.base import Batch, GradientMethod, Losses, SemiSupervisedParams, Task, Watched, param, weight_param
 from sslcore.methods.components.losses import masked_cross_entropy
-from sslcore.params import param, weight_param
 
 POLICIES = ("randaugment", "ctaugment")
 PROBE_EVERY, PROBE_SIZE = 10, 64  # CTAugment learns in bursts, since each one reads from the device
 
 
-@dataclass(frozen=True)
 class MatchParams(SemiSupervisedParams):
     weight: float = weight_param(1.0)
     policy: str = param("randaugment", POLICIES, "Random magnitudes, or ones that the model can still see through.")

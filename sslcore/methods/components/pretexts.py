@@ -1,14 +1,12 @@
 """What the label-free tasks share: heads, tiles and one contrastive loss."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from sslcore.augment.warps import identities, warp
-from sslcore.methods.base.gradient import Batch, GradientMethod, GradientParams, unlabelled_param
+from sslcore.methods.base import Batch, GradientMethod, GradientParams, unlabelled_param
 from sslcore.methods.components.averages import with_statistics_of
 from sslcore.models.network import Network
 from sslcore.randomness import Random
@@ -16,7 +14,6 @@ from sslcore.randomness import Random
 CODE_WIDTH = 64
 
 
-@dataclass(frozen=True)
 class PretextParams(GradientParams):
     unlabelled_batch: int = unlabelled_param(64)
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sslcore.methods.base.gradient import GradientMethod
+from sslcore.methods.base import GradientMethod
 
 
 class RoundsMethod(GradientMethod):

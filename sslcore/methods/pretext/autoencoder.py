@@ -3,15 +3,13 @@ from typing import Any
 import torch.nn.functional as F
 from torch import Tensor
 
-from sslcore.methods.base.gradient import Batch, Losses
-from sslcore.methods.base.method import Card, Task
+from sslcore.methods.base import Batch, Card, Losses, Task
 from sslcore.methods.components.pretexts import Pretext, head
 
 NOISE = 0.3  # in standard deviations of the pixels
 
 
 class Autoencoder(Pretext):
-    name = "autoencoder"
     card = Card(
         title="Denoising autoencoder",
         idea="Add noise to an image and squeeze it through the encoder. A decoder has to give back the clean image.",

@@ -4,8 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sslcore.methods.base.gradient import Batch, Losses
-from sslcore.methods.base.method import Card, Task
+from sslcore.methods.base import Batch, Card, Losses, Task
 from sslcore.methods.components.pretexts import CODE_WIDTH, Pretext, contrastive, cut_tiles
 
 GRID, TEMPERATURE = 4, 0.1
@@ -13,7 +12,6 @@ AHEAD = 2  # the next row overlaps this one, so the first that is worth predicti
 
 
 class CPC(Pretext):
-    name = "cpc"
     card = Card(
         title="Contrastive predictive coding",
         idea="Encode a grid of overlapping patches one by one. From the rows above, pick out the patches further down.",

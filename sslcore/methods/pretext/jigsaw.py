@@ -4,15 +4,13 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from sslcore.methods.base.gradient import Batch, Losses
-from sslcore.methods.base.method import Card, Task
+from sslcore.methods.base import Batch, Card, Losses, Task
 from sslcore.methods.components.pretexts import Pretext, cut_tiles, head, tile_corners
 
 PERMUTATIONS, TILE_CODE = 100, 32
 
 
 class Jigsaw(Pretext):
-    name = "jigsaw"
     card = Card(
         title="Jigsaw",
         idea="Cut each image into nine tiles and shuffle them in one of a hundred ways. The network names the way.",

@@ -4,8 +4,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from sslcore.methods.base.gradient import Batch, Losses
-from sslcore.methods.base.method import Card, Task
+from sslcore.methods.base import Batch, Card, Losses, Task
 from sslcore.methods.components.averages import follow, frozen_copy
 from sslcore.methods.components.pretexts import CODE_WIDTH, Contrastive, contrastive, head
 
@@ -13,7 +12,6 @@ TEMPERATURE, MEMORY, QUEUE_LENGTH = 0.2, 0.03, 1024
 
 
 class MoCo(Contrastive):
-    name = "moco"
     card = Card(
         title="MoCo",
         idea="A slowly moving copy of the network encodes a second view of each image. The first view has to pick "

@@ -3,15 +3,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from sslcore.methods.base.gradient import Batch, Losses
-from sslcore.methods.base.method import Card, Task
+from sslcore.methods.base import Batch, Card, Losses, Task
 from sslcore.methods.components.pretexts import Pretext, cut_tiles, head, tile_corners
 
 CENTRE, AROUND = 4, [0, 1, 2, 3, 5, 6, 7, 8]  # so that direction 7 - d is opposite to d
 
 
 class PatchPosition(Pretext):
-    name = "patch-position"
     card = Card(
         title="Patch position",
         idea="Show the network the middle of an image and one of the eight patches around it. It has to say which.",

@@ -4,15 +4,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from sslcore.methods.base.gradient import Batch, Losses
-from sslcore.methods.base.method import Card, Task
+from sslcore.methods.base import Batch, Card, Losses, Task
 from sslcore.methods.components.pretexts import CODE_WIDTH, Contrastive, contrastive, cut_tiles, tile_corners
 
 TEMPERATURE, MOMENTUM, NEGATIVES = 0.1, 0.5, 2048
 
 
 class PIRL(Contrastive):
-    name = "pirl"
     card = Card(
         title="PIRL",
         idea="Keep a code for every image in a memory. The image and a shuffled jigsaw of it both have to match it.",

@@ -4,13 +4,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sslcore.methods.base.gradient import Batch, Losses
-from sslcore.methods.base.method import Card, Task
+from sslcore.methods.base import Batch, Card, Losses, Task
 from sslcore.methods.components.pretexts import Pretext, head
 
 
 class Rotation(Pretext):
-    name = "rotation"
     card = Card(
         title="Rotation",
         idea="Turn each image by a multiple of 90 degrees. To tell which, the network has to know what it shows.",

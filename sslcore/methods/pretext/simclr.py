@@ -3,15 +3,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from sslcore.methods.base.gradient import Batch, Losses
-from sslcore.methods.base.method import Card, Task
+from sslcore.methods.base import Batch, Card, Losses, Task
 from sslcore.methods.components.pretexts import Contrastive, contrastive, head
 
 TEMPERATURE = 0.2
 
 
 class SimCLR(Contrastive):
-    name = "simclr"
     card = Card(
         title="SimCLR",
         idea="Distort each image twice. Each view has to pick out its twin from the views of all the others.",
