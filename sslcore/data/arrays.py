@@ -76,7 +76,7 @@ def from_arrays(arrays: Mapping[str, np.ndarray], options: ReadOptions = INFERRE
         _check_vectors(values)
         array = values.astype(np.float32, copy=False)
     else:
-        values, band_account = _bands_last(values)
+        values, band_account = bands_last(values)
         account += band_account
         if is_deep and options.literal:
             _row_peaks(values)
@@ -106,7 +106,7 @@ def from_arrays(arrays: Mapping[str, np.ndarray], options: ReadOptions = INFERRE
     )
 
 
-def _bands_last(images: np.ndarray) -> tuple[np.ndarray, Account]:
+def bands_last(images: np.ndarray) -> tuple[np.ndarray, Account]:
     if images.ndim == 3:
         images = images[..., None]
     elif images.shape[-1] > 4 and images.shape[1] <= max(images.shape[-1] - 1, 4):

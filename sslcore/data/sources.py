@@ -16,6 +16,7 @@ from sslcore.data.dataset import Dataset
 from sslcore.data.folders import read_folder
 from sslcore.data.images import SUFFIXES
 from sslcore.data.listing import DICOM, list_folder
+from sslcore.data.manifest import MANIFEST, load_manifest, read_manifest
 from sslcore.data.options import INFERRED, ReadOptions
 from sslcore.data.parquet.reading import read_shards
 from sslcore.data.parquet.shards import find_shards, is_parquet, survey
@@ -42,7 +43,10 @@ def fingerprint(source: str) -> str:
     """Changes when the data does, and is much quicker than reading it."""
     if source in BUILT_IN:
         return source
-    if not (path := Path(source)).is_dir():
+    if (path := Path(source)).suffix == MANIFEST and path.is_file():
+        files = map(Path, load_manifest(path).files)
+        return digest(file_stamp(path), [file_stamp(file) for file in files if may_read(file) and file.exists()])
+    if not path.is_dir():
         return file_stamp(path)
     return digest(list_folder(path).stamps, *(file_stamp(file) for file in survey(path).files if file.exists()))
 
@@ -66,6 +70,8 @@ def read(
         return read_shards(path, shards, cache, progress, options)
     if suffix in (".npz", ".npy"):
         return read_array_file(path, options)
+    if suffix == MANIFEST:
+        return read_manifest(path, cache, progress, options)
     is_unnamed = not suffix or (suffix[1:].isdigit() and not OTHER_ARCHIVE.fullmatch(suffix))  # as scanners write DICOM
     if suffix in SUFFIXES or suffix in DICOM or is_unnamed:
         return read_folder(path.parent, cache, only=[path.name], options=options)

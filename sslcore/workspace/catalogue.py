@@ -87,6 +87,11 @@ class Catalogue:
         inode, entries = inode_of(source), self.entries()
         return next((each for each in entries if each.source == source or (inode and each.inode == inode)), None)
 
+    def has(self, source: str) -> bool:
+        """Whether any project's data is there, beneath the data root or not."""
+        with self._workspace.database() as database:
+            return bool(database.execute("SELECT 1 FROM project WHERE source = ?", (source,)).fetchone())
+
     def follow(self, source: str) -> str:
         """Where data that was at `source` is now."""
         if not Path(source).is_absolute() or Path(source).exists():
@@ -97,7 +102,8 @@ class Catalogue:
     def add(self, source: str, sample: str, copy_of: ProjectEntry | None = None) -> str:
         project = uuid.uuid4().hex
         with self._workspace.database() as database:
-            name = unused_name(database, Path(source).name)
+            is_in_memory = self._workspace.holds_in_memory(source)
+            name = unused_name(database, Path(source).stem if is_in_memory else Path(source).name)
             database.execute(
                 "INSERT INTO project (id, name, source, inode, sample, literal) VALUES (?, ?, ?, ?, ?, ?)",
                 (project, name, source, inode_of(source), sample, bool(copy_of and copy_of.began_literal)),

@@ -11,6 +11,8 @@ import platformdirs
 from sslcore.errors import UserError
 from sslcore.workspace.schema import FORMAT_VERSION, upgrade, version_of
 
+IN_MEMORY = "memory-"  # begins the folder's name, which goes on with a hash of the content
+
 
 class Workspace:
     def __init__(self, home: str | Path | None = None) -> None:
@@ -36,6 +38,10 @@ class Workspace:
 
     def holds_upload(self, source: str) -> bool:
         return Path(source).parent.parent == self.uploads
+
+    def holds_in_memory(self, source: str) -> bool:
+        """Whether it is an upload that came as Python objects. Such a one never changes."""
+        return self.holds_upload(source) and Path(source).parent.name.startswith(IN_MEMORY)
 
     @contextmanager
     def database(self) -> Iterator[sqlite3.Connection]:

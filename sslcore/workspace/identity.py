@@ -48,6 +48,13 @@ def identify(
     catalogue, sample = Catalogue(workspace), " ".join(heapq.nsmallest(SAMPLE_SIZE, set(data.digests)))
     with FileLock(workspace.home / "projects.lock"):  # two tabs that open one new folder make one project
         entries = catalogue.entries()
+        if workspace.holds_in_memory(source):  # its folder is named after its images and labels, which settles it
+            entries = [each for each in entries if Path(each.source).parts[-2:] == Path(source).parts[-2:]]
+            if not entries:
+                return catalogue.add(source, sample), None
+            catalogue.place(entries[0], source, sample)  # the workspace may have moved
+            return entries[0].id, None
+        entries = [each for each in entries if not workspace.holds_in_memory(each.source)]
         found = _recognised(entries, source, data)
         if not found and (lookalike := _lookalike(entries, source, data)):
             if relation is None:

@@ -2,6 +2,8 @@
 
 import copy
 import math
+import os
+import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from functools import lru_cache
@@ -12,6 +14,7 @@ from typing import Any, TypeVar
 from sslcore.data import sources
 from sslcore.data.account import Account
 from sslcore.data.dataset import UNLABELLED, Dataset, natural_order
+from sslcore.data.in_memory import DataLike, store
 from sslcore.data.names import ClassNames
 from sslcore.data.options import COLUMN_OPTIONS, INFERRED, ReadOptions
 from sslcore.errors import UserError
@@ -20,7 +23,7 @@ from sslcore.workspace.annotations import CAME_WITH_DATA, DUPLICATE, Annotations
 from sslcore.workspace.catalogue import Catalogue, ProjectEntry
 from sslcore.workspace.choices import Choices
 from sslcore.workspace.history import Action, Change, Event, History, Timeline
-from sslcore.workspace.home import Workspace
+from sslcore.workspace.home import IN_MEMORY, Workspace
 from sslcore.workspace.identity import Relation, identify, may_have_labels
 from sslcore.workspace.importing import LabelImport, plan_import
 from sslcore.workspace.label_files import has_metadata, read_metadata, read_with_columns
@@ -32,7 +35,7 @@ class Project:
     def __init__(
         self,
         workspace: Workspace,
-        source: str | Path,
+        source: DataLike,
         folder_classes: bool | None = None,
         label_file: str | Path | None = None,
         progress: Progress = silent,
@@ -43,20 +46,30 @@ class Project:
         """`folder_classes`, `label_file` and `choices` hold for this opening only, over any stored choice.
 
         `choices` are fields of `ReadOptions`. Columns are those of the label file, if there is one. A new, unlabelled
-        folder that takes more than `seconds` to read is opened in part. `relation` is `identify`'s.
+        folder that takes more than `seconds` to read is opened in part. `relation` is `identify`'s. Data that
+        is given as Python objects is kept as an upload is.
         """
         self.workspace = workspace
-        self.source = sources.locate(source)
-        if workspace.home.is_relative_to(self.source) and not _is_hidden_within(workspace.home, self.source):
-            raise UserError(f"The workspace {workspace.home} is inside the data. Put it somewhere else.")
         self.label_file = str(Path(label_file).expanduser().resolve()) if label_file else None
         self.chosen_folder_classes, self._choices = folder_classes, dict(choices or {})
         self.columns = {
             name: self._choices.pop(name) for name in COLUMN_OPTIONS if label_file and name in self._choices
         }
+        if isinstance(source, str | os.PathLike):
+            self.source = sources.locate(os.fspath(source))
+        else:
+            columns = {name: self._choices.pop(name, None) for name in COLUMN_OPTIONS}
+            self.source = str(store(source, workspace.uploads, IN_MEMORY, **columns))
+        if workspace.home.is_relative_to(self.source) and not _is_hidden_within(workspace.home, self.source):
+            raise UserError(f"The workspace {workspace.home} is inside the data. Put it somewhere else.")
 
         likeliest = Catalogue(workspace).at(self.source)
-        self._read(likeliest.choices().options if likeliest else INFERRED, progress, seconds)
+        try:
+            self._read(likeliest.choices().options if likeliest else INFERRED, progress, seconds)
+        except UserError:
+            if not isinstance(source, str | os.PathLike) and not Catalogue(workspace).has(self.source):
+                shutil.rmtree(Path(self.source).parent)  # no project would ever delete this copy
+            raise
         # It takes the whole to tell which labels are for testing, and which stored ones belong here.
         has_labels = self.raw.classes or has_metadata(self.raw)
         if self.raw.unread and (has_labels or may_have_labels(workspace, self.source, self.raw)):

@@ -46,7 +46,7 @@ def takes_more(project: ProjectEntry) -> bool:
     source = Path(project.source)
     if not project.is_upload or project.is_away or source.suffix.lower() in ARRAYS:
         return False
-    return not _is_in_parquet(source)
+    return not (project.workspace.holds_in_memory(project.source) or _is_in_parquet(source))
 
 
 def add_upload(project: ProjectEntry, upload: Path) -> tuple[str, int]:

@@ -1,5 +1,6 @@
 """Using a saved run's model: loading it and predicting with it."""
 
+import os
 from pathlib import Path
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 
 from sslcore.data import sources
 from sslcore.data.dataset import Dataset
+from sslcore.data.in_memory import DataLike, read_in_memory
 from sslcore.data.options import INFERRED, LITERAL
 from sslcore.devices import choose_device
 from sslcore.files import undamaged
@@ -30,11 +32,15 @@ def load_network(run: Run) -> Network:
     return network.eval()
 
 
-def read_for(run: Run, images: str | Path, progress: Progress = silent) -> Dataset:
+def read_for(run: Run, images: DataLike, progress: Progress = silent) -> Dataset:
     """Other images, read as the run's own were."""
     scale = run.config.architecture.scale
     options = LITERAL if scale is None else INFERRED
-    return sources.read(sources.locate(images), run.workspace.cache, progress, options=options).rescaled(scale)
+    if not isinstance(images, str | os.PathLike):
+        return read_in_memory(images, run.workspace.cache, progress, options).rescaled(scale)
+    return sources.read(sources.locate(os.fspath(images)), run.workspace.cache, progress, options=options).rescaled(
+        scale
+    )
 
 
 def load_for(run: Run, data: Dataset, cache: Path, progress: Progress = silent) -> tuple[Network, TensorStore]:
