@@ -49,7 +49,7 @@ class ListedFiles(Dataset):
 def load_manifest(file: Path) -> Manifest:
     with undamaged(file, "Give the data from Python again."):
         found = Manifest(**json.loads(file.read_bytes()))
-        lengths = set(map(len, (found.files, found.paths or found.files, found.labels, found.parts)))
+        lengths = {len(found.files), len(found.paths or found.files), len(found.labels), len(found.parts)}
         if len(lengths) > 1 or not found.files or not set(found.labels) <= {None, *found.classes}:
             raise ValueError("The columns do not agree.")
         return found._replace(files=[str(file.parent / each) for each in found.files])
