@@ -264,3 +264,14 @@ def test_images_and_labels_without_a_workspace(frame, tmp_path, home):
 def test_no_slow_library_is_imported():
     code = "import sys, sslcore.data.in_memory; print({'pandas', 'torch', 'torchvision', 'datasets'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=60).strip() == "set()"
+
+
+def test_exports_of_a_frame_stay_inside_their_folder(frame, run, tmp_path):
+    beside = {*(tmp_path / "far").iterdir(), *(tmp_path / "up").iterdir()}
+    assert [each.path for each in sslcore.explain(run, frame, "explained")] == frame.path.tolist()
+    for format in ("folders", "cvat", "label-studio", "fiftyone", "imagefolder"):
+        sslcore.export_labels(frame, format, format)
+        assert len(list(Path(format).rglob("*.png"))) == 12
+    sslcore.export_labels(frame, "tasks.json", "label-studio")
+    assert len(list(Path("explained/masks").rglob("*.png"))) == len(list(Path("tasks-images").rglob("*.png"))) == 12
+    assert beside == {*(tmp_path / "far").iterdir(), *(tmp_path / "up").iterdir()}

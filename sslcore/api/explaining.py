@@ -38,10 +38,10 @@ def explain(
     with staged(Path(out)) as folder:
         for start in range(0, len(data), BATCH):
             progress("Looking", start, len(data))
-            paths = data.paths[start : start + BATCH]
-            for path, each in zip(paths, explainer([data.picture(start + n) for n in range(len(paths))]), strict=True):
-                (file := folder / "masks" / f"{path}.png").parent.mkdir(parents=True, exist_ok=True)
+            rows = range(start, min(start + BATCH, len(data)))
+            for row, each in zip(rows, explainer([data.picture(row) for row in rows]), strict=True):
+                (file := folder / "masks" / f"{data.export_path(row)}.png").parent.mkdir(parents=True, exist_ok=True)
                 each.mask.save(file)
-                found.append(Location(path, each.label, each.confidence, *each.box))
+                found.append(Location(data.paths[row], each.label, each.confidence, *each.box))
         (folder / "boxes.csv").write_bytes(as_csv([list(Location._fields), *map(list, found)]))
     return found

@@ -126,6 +126,11 @@ class Dataset:
             self.unpack_again()
         return file
 
+    def export_path(self, row: int) -> str:
+        """Its path, made to stay inside a folder: a frame's paths may be absolute or lead upwards."""
+        path = Path(self.paths[row])
+        return "/".join(part for part in path.parts if part not in (path.anchor, ".."))
+
     def picture(self, row: int, side: int | None = None) -> Image.Image:
         """The image, upright and in RGB. With `side`, a large JPEG may come smaller, for speed."""
         if self.root is not None:

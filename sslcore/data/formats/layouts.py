@@ -43,7 +43,7 @@ class Export:
         return data.root is not None and (self.keeps_originals or not is_converted)
 
     def file_name(self, record: LabelRecord) -> str:
-        return self.path(record) if self.is_copy(record) else f"{self.path(record)}.png"
+        return self.data.export_path(record.row) + ("" if self.is_copy(record) else ".png")
 
     def save_image(self, record: LabelRecord, target: Path) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)

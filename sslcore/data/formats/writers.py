@@ -12,6 +12,7 @@ from sslcore.data.formats import layouts
 from sslcore.data.formats.entries import LabelRecord
 from sslcore.data.formats.layouts import Export
 from sslcore.data.formats.readers import READERS
+from sslcore.data.manifest import ListedFiles
 from sslcore.data.vocabulary import is_hidden
 from sslcore.errors import UserError
 from sslcore.files import require_unused, scratch_folder, staged
@@ -111,7 +112,8 @@ def _write_zip(chosen: Format, export: Export, target: Path, is_wrapped: bool) -
 def _write_tasks_with_config(export: Export, out: Path) -> None:
     """Tasks that point at the images where they are. Arrays, and files that need converting, go beside."""
     config = out.with_suffix(".config.xml")
-    root = export.data.root if all(map(export.is_copy, export.records)) else None
+    is_in_place = all(map(export.is_copy, export.records)) and not isinstance(export.data, ListedFiles)
+    root = export.data.root if is_in_place else None
     images = root or out.with_name(f"{out.stem}-images")
     require_unused(config)
     with ExitStack() as stack:
