@@ -27,7 +27,7 @@ def table(params: dict[str, Param]) -> list[str]:
 def reference() -> str:
     shared = SemiSupervisedParams.declared()
     lines = ["", "## Parameters of all gradient methods", "", *table(shared)]
-    for name in METHODS:
+    for name in METHODS.built_in:
         method = METHODS[name]
         card, own = method.card, {k: v for k, v in method.Params.declared().items() if v != shared.get(k)}
         lines += [f"## `{name}`", "", f"{card.idea} ({card.paper}.)", "", f"- Assumes: {card.assumption}"]
@@ -41,8 +41,8 @@ def reference() -> str:
 
 def listing() -> str:
     described = {
-        "methods": {name: METHODS[name].card.choose_when for name in METHODS},
-        "strategies": {name: STRATEGIES[name].description for name in STRATEGIES},
+        "methods": {name: METHODS[name].card.choose_when for name in METHODS.built_in},
+        "strategies": {name: STRATEGIES[name].description for name in STRATEGIES.built_in},
         "pretraining": {name: PRETEXTS[name].card.choose_when for name in PRETEXTS},
         "datasets": {name: each.description for name, each in BUILT_IN.items()},
     }

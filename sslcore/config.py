@@ -14,7 +14,7 @@ from sslcore.embeddings.small_networks import ENCODERS, TAKE_ANY_SIZE
 from sslcore.embeddings.timm_backbone import DEFAULT_BACKBONE, DEFAULT_RESOLUTION, TimmBackbone
 from sslcore.errors import UserError
 from sslcore.files import known_fields
-from sslcore.methods import BASELINE, METHODS, PRETEXTS
+from sslcore.methods import BASELINE, METHODS, PRETEXTS, method_named
 from sslcore.methods.base.method import Method
 from sslcore.models.config import ModelConfig
 from sslcore.neighbors.clusters import FEW_DIMENSIONS
@@ -82,8 +82,7 @@ class ResolvedConfig:
 
     @property
     def method_class(self) -> type[Method]:
-        registry = PRETEXTS if self.method in PRETEXTS else METHODS
-        return registry[self.method].variant(self.mode, not self.model.takes_images)
+        return method_named(self.method).variant(self.mode, not self.model.takes_images)
 
     @property
     def pretrain(self) -> str | None:

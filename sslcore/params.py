@@ -1,7 +1,7 @@
 """Parameters, declared once to give widgets, flags, validation and the docs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from sslcore.errors import UserError
@@ -13,15 +13,16 @@ SCRATCH, FROZEN, FINETUNE = MODES = ("scratch", "frozen", "finetune")  # `config
 class Param:
     help: str
     bounds: tuple[float, float] | None
-    choices: tuple[str, ...] | None
+    choices: tuple[str | bool, ...] | None
     defaults: dict[str, Any]  # by mode
 
     def parse(self, name: str, given: object) -> Any:
         kind = type(self.defaults[SCRATCH])
         if self.choices:
-            if given not in self.choices:
-                raise UserError(f"{name} must be one of {', '.join(self.choices)}, not {given!r}.")
-            return given
+            by_text = {str(each).lower(): each for each in self.choices}
+            if str(given).lower() not in by_text:
+                raise UserError(f"{name} must be one of {', '.join(by_text)}, not {given!r}.")
+            return by_text[str(given).lower()]
         assert self.bounds
         low, high = self.bounds
         try:
@@ -34,8 +35,10 @@ class Param:
 
 
 def param(default: Any, allowed: tuple[Any, ...], help: str, **by_mode: Any) -> Any:
-    """`allowed` is (lowest, highest) for a number, or the choices for a word."""
-    bounds, choices = (None, allowed) if isinstance(default, str) else (allowed, None)
+    """`allowed` is (lowest, highest) for a number, and else the choices. `by_mode` holds other defaults."""
+    bounds, choices = (None, allowed) if isinstance(default, str | bool) else (allowed, None)
+    if bounds and any(isinstance(each, float) for each in bounds):  # as in param(1, (0, 2.5), ...)
+        default = float(default)
     return Param(help, bounds, choices, dict.fromkeys(MODES, default) | by_mode)
 
 
@@ -44,8 +47,18 @@ class BaseParams:
 
     @classmethod
     def declared(cls) -> dict[str, Param]:
-        own = (pair for each in reversed(cls.__mro__) for pair in vars(each).items())
-        return {name: value for name, value in own if isinstance(value, Param)}
+        found: dict[str, Param] = {}
+        for name, value in (pair for each in reversed(cls.__mro__) for pair in vars(each).items()):
+            if isinstance(value, Param):
+                found[name] = value
+            elif name in found:  # a subclass gave it another default
+                found[name] = replace(found[name], defaults=dict.fromkeys(MODES, found[name].parse(name, value)))
+        return found
+
+    def __init_subclass__(cls) -> None:
+        plain = (name for name, value in vars(cls).items() if isinstance(value, int | float | str) and name[0] != "_")
+        if undeclared := set(plain) - cls.declared().keys():
+            raise TypeError(f'Declare {min(undeclared)} as param(default, (lowest, highest), "What it does.").')
 
     @classmethod
     def resolve(cls, mode: str = SCRATCH, given: Mapping[str, object] | None = None) -> Self:

@@ -1,8 +1,11 @@
 """How slow work tells a front how far it has come."""
 
+import threading
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+BAR_DELAY = 1  # seconds
 
 Progress = Callable[[str, int, int], None]
 """Called with what is being done, the units finished and the units in all. It may raise to cancel."""
@@ -39,3 +42,28 @@ class ProgressTracker:
         started, done_before = self._since
         pace = (time.perf_counter() - started) / (done - done_before) if done > done_before else None
         self.activity = Activity(name, done, total, pace and pace * (total - done))
+
+
+class ProgressBars(threading.local):
+    """A bar on standard error for each activity that lasts long enough to need one."""
+
+    def __init__(self) -> None:
+        self._bar: Any = None
+        self._activity = ""
+
+    def __call__(self, activity: str, done: int, total: int) -> None:
+        from tqdm import tqdm
+
+        if activity != self._activity or done < self._bar.n:
+            self.close()
+            self._bar = tqdm(desc=activity, total=total, delay=BAR_DELAY, mininterval=0.5, leave=False)
+            self._activity = activity
+        self._bar.update(done - self._bar.n)
+
+    def close(self) -> None:
+        if self._activity:
+            self._bar.close()
+        self._activity = ""
+
+
+bars = ProgressBars()

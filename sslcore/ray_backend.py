@@ -2,14 +2,16 @@
 
 import logging
 import os
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from pickle import PicklingError
 from typing import Any
 
 import torch
 
 from sslcore.devices import CORES
-from sslcore.errors import UserError
+from sslcore.errors import UserError, plain_words
 
 LOCAL = "local"
 
@@ -46,6 +48,17 @@ class RayCluster:
     def share(self, value: object) -> Any:
         return self._ray.put(value)
 
+    def by_value(self, plugins: Sequence[type]) -> bytes:
+        """Classes pickled with their code, which the workers do not have."""
+        pickler = self._ray.cloudpickle
+        for each in (each for plugin in plugins for each in plugin.__mro__ if vars(each).get("plugin_origin")):
+            if each.__module__ in sys.modules:
+                pickler.register_pickle_by_value(sys.modules[each.__module__])
+        try:
+            return pickler.dumps(plugins)
+        except (TypeError, PicklingError) as error:
+            raise UserError(f"A plug-in uses something that cannot be sent to Ray: {error}") from error
+
     def submit(self, function: Callable[..., Any], *arguments: Any, threads: int = 1) -> Any:
         """Ray runs it again if its worker dies. Like thread counts keep the arithmetic the same as here."""
         wanted = {"num_gpus": 1} if self._has_gpus else {"num_cpus": min(threads, self._cores)}
@@ -67,4 +80,7 @@ class RayCluster:
 
 
 def _call(function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*arguments)
+    try:
+        return function(*arguments)
+    except Exception as error:  # its traceback, which tells of a plug-in's line, would not travel back
+        raise UserError(plain_words(error)) from None

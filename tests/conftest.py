@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from sslcore.methods import METHODS
 from sslcore.neighbors.umap_process import UMAP
+from sslcore.strategies import STRATEGIES
+from sslcore.testing.toy_data import blobs, tinted
 from tests.server import CHROMIUM, PATIENCE, open_page
-from tests.support import REAL_DATA, blobs, require, tinted, write_handwriting, write_images
+from tests.support import REAL_DATA, require, write_handwriting, write_images
 
 
 def pytest_addoption(parser):
@@ -34,6 +37,13 @@ def pytest_configure(config):
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("SSLCORE_HOME", str(tmp_path / "workspace"))
     return tmp_path / "workspace"
+
+
+@pytest.fixture(autouse=True)
+def no_plugins_left():
+    yield
+    for registry in (METHODS, STRATEGIES):
+        registry.plugins.clear()
 
 
 @pytest.fixture

@@ -12,39 +12,16 @@ import sslcore
 from sslcore.config import TrainConfig, resolve
 from sslcore.data.arrays import from_arrays
 from sslcore.data.splits import apply_budget
+from sslcore.testing.toy_data import tinted
 from sslcore.training.trainer import Trainer
 
+EXAMPLES = Path(__file__).parent.parent / "docs/examples"
 REAL_DATA = Path(os.environ.get("SSLCORE_DATA", "~/.cache/sslcore-data")).expanduser()
 
 
 def require(is_present, what):
     if not is_present:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
-
-
-def blobs(per_class=60, classes=3, dimensions=24, spread=0.35, seed=0):
-    """Arrays of well separated vectors, with a test part."""
-    random = np.random.default_rng(seed)
-    centres = np.linalg.qr(random.normal(size=(dimensions, classes)))[0].T * 3
-    labels = np.arange(2 * per_class * classes) % classes
-    points = (centres[labels] + random.normal(0, spread, (len(labels), dimensions))).astype(np.float32)
-    half = len(labels) // 2
-    return {"x_train": points[:half], "y_train": labels[:half], "x_test": points[half:], "y_test": labels[half:]}
-
-
-def tinted(count, label, side=12, seed=0):
-    """Noisy images in which the brightest colour channel is the class."""
-    pixels = np.random.default_rng([seed, label]).integers(0, 90, (count, side, side, 3), dtype=np.uint8)
-    pixels[..., label] += 150
-    return pixels
-
-
-def tinted_arrays(per_class=30):
-    def part(seed):
-        return np.concatenate([tinted(per_class, label, seed=seed) for label in range(3)])
-
-    labels = np.repeat(np.arange(3), per_class)
-    return {"x_train": part(0), "y_train": labels, "x_test": part(1), "y_test": labels}
 
 
 def write_images(folder, pixels, prefix=""):

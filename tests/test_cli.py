@@ -8,7 +8,8 @@ from click.testing import CliRunner
 from sslcore.cli import main
 from sslcore.cli.common import FORMATS
 from sslcore.data.formats import writers
-from tests.support import tinted, write_images
+from sslcore.testing.toy_data import tinted
+from tests.support import write_images
 
 
 def invoke(*arguments):

@@ -18,9 +18,10 @@ from sslcore.data.access import ROOTS
 from sslcore.data.options import ReadOptions
 from sslcore.data.parquet.shards import survey
 from sslcore.errors import UserError
+from sslcore.testing.toy_data import tinted
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.uploads import add_upload, store_upload, takes_more
-from tests.support import tinted, write_images
+from tests.support import write_images
 
 COLOURS = ["red", "green", "blue"]
 CLASS_LABEL = {"names": COLOURS, "_type": "ClassLabel"}

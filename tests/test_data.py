@@ -13,9 +13,10 @@ from sslcore.data.builtin import BUILT_IN
 from sslcore.data.dataset import Role
 from sslcore.data.splits import apply_budget, grouped, hold_out, units_of
 from sslcore.errors import UserError
+from sslcore.testing.toy_data import tinted
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.uploads import store_upload
-from tests.support import tinted, write_images
+from tests.support import write_images
 
 
 def roles_by_path(source, **options):

@@ -8,8 +8,8 @@ from sslcore.diagnostics import metrics
 from sslcore.diagnostics.alerts import alerts
 from sslcore.diagnostics.review import PoolPredictions
 from sslcore.methods.base.method import UNSEEN
+from sslcore.testing.toy_data import blobs
 from sslcore.viz import charts
-from tests.support import blobs
 
 RANDOM = np.random.default_rng(0)
 CONFIDENCE = RANDOM.random(500).round(2).clip(0.011, 0.989) + 0.001

@@ -8,7 +8,7 @@ import sslcore
 from sslcore.data.arrays import from_arrays
 from sslcore.errors import UserError
 from sslcore.neighbors.search import affinity, neighbours_of
-from tests.support import blobs, tinted_arrays
+from sslcore.testing.toy_data import blobs, tinted_arrays
 
 
 def with_value(arrays, key, value):

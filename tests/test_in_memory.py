@@ -21,10 +21,10 @@ from sslcore import UserError
 from sslcore.data import sources
 from sslcore.data.access import ROOTS
 from sslcore.data.in_memory import images_in_memory, labels_of
+from sslcore.testing.toy_data import blobs, tinted
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.project import Project
 from sslcore.workspace.uploads import store_upload, takes_more
-from tests.support import blobs, tinted
 
 NAMES = ["red", "green", "blue"]
 PIXELS = np.concatenate([tinted(4, label) for label in range(3)])

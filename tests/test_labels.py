@@ -10,10 +10,11 @@ from PIL import Image
 import sslcore
 from sslcore.data.dataset import Role
 from sslcore.errors import UserError
+from sslcore.testing.toy_data import tinted
 from sslcore.workspace.annotations import DUPLICATE, SPOT_CHECK
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.project import Project
-from tests.support import stored_labels, tinted, write_images
+from tests.support import stored_labels, write_images
 
 
 def test_classes_are_added_renamed_merged_and_undone(loose):

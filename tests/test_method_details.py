@@ -20,7 +20,8 @@ from sslcore.methods.components.averages import follow
 from sslcore.methods.components.denoising import Combinator
 from sslcore.methods.components.graphs import conjugate_gradients
 from sslcore.randomness import Random
-from tests.support import blobs, make_trainer, same_tensors, tinted_arrays
+from sslcore.testing.toy_data import blobs, tinted_arrays
+from tests.support import make_trainer, same_tensors
 
 pytestmark = pytest.mark.numerical
 

@@ -1,11 +1,9 @@
 """One contract for every method in the registry."""
 
-import json
-
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load, load_file, save
+from safetensors.torch import load_file
 
 import sslcore
 from sslcore.config import TrainConfig, resolve
@@ -14,11 +12,12 @@ from sslcore.data.arrays import from_arrays
 from sslcore.data.builtin import BUILT_IN
 from sslcore.data.splits import apply_budget
 from sslcore.methods import METHODS
-from sslcore.methods.base.method import Checkpoint
 from sslcore.models.tensor_store import TensorStore
+from sslcore.testing import check_method
+from sslcore.testing.toy_data import blobs, tinted_arrays
 from sslcore.training.inference import infer
 from sslcore.training.trainer import build_method
-from tests.support import blobs, make_trainer, same_tensors, tinted_arrays
+from tests.support import make_trainer, same_tensors
 
 IMAGES, VECTORS, NOISY_VECTORS = tinted_arrays(), blobs(), blobs(150, dimensions=64, spread=0.7)
 GRADIENT_TRAINED = [name for name in METHODS if METHODS[name].variant("scratch", False).gradient_trained]
@@ -42,23 +41,15 @@ def accuracy_of(name, arrays, **options):
     return (infer(trainer.method.predictor(), test).predictions == truth).mean()
 
 
+@pytest.mark.numerical
 @every_method
-@pytest.mark.parametrize(
-    "arrays, mode",
-    [pytest.param(IMAGES, "scratch", marks=pytest.mark.numerical), (VECTORS, "frozen")],
-    ids=["images", "features"],
-)
-def test_it_learns_a_toy_set(name, arrays, mode):
-    mode = mode if mode in METHODS[name].modes else "scratch"
-    assert accuracy_of(name, arrays, mode=mode, steps=60) > 0.95
+def test_it_keeps_the_contract(name):
+    check_method(name)
 
 
-@every_method
-def test_a_seed_repeats(name):
-    first = trained(name)
-    torch.manual_seed(1)
-    assert same_tensors(weights(first), weights(trained(name)))
-    assert not first.gradient_trained or not same_tensors(weights(first), weights(trained(name, seed=1)))
+@pytest.mark.parametrize("name", GRADIENT_TRAINED)
+def test_another_seed_gives_another_model(name):
+    assert not same_tensors(weights(trained(name)), weights(trained(name, seed=1)))
 
 
 @every_method
@@ -88,28 +79,6 @@ def test_it_gains_from_unlabelled_data(name):
         (infer(each.predictor(), test).predictions == truth).mean() for each in (trainer.method, trainer.baseline)
     )
     assert ours > baseline + 0.02
-
-
-@pytest.mark.numerical
-@every_method
-def test_it_resumes_exactly_also_after_new_labels(name):
-    unbroken, resumed = (make_trainer(IMAGES, name, mode="scratch", steps=24)[0].method for _ in range(2))
-    unbroken.advance_to(0.3)
-    unbroken.relabel(apply_budget(IMAGES["y_train"], 15, 0))
-    unbroken.advance_to(0.55)
-    tensors, details = unbroken.checkpoint()
-    resumed.restore(Checkpoint(load(save(tensors)), json.loads(json.dumps(details))))
-    for method in (unbroken, resumed):
-        method.advance_to(1)
-    assert same_tensors(weights(unbroken), weights(resumed))
-
-
-@every_method
-def test_it_survives_a_class_with_no_labels_and_a_pool_with_none_hidden(name):
-    labels = np.where(IMAGES["y_train"] == 1, -1, apply_budget(IMAGES["y_train"], 9, 0))
-    for method in (trained(name, labels=labels), trained(name, budget=None)):
-        assert all(each.isfinite().all() for each in weights(method).values())
-        assert all(torch.is_tensor(each) or isinstance(each, dict) for each in method.watch().values())
 
 
 @pytest.mark.parametrize("name", [name for name in METHODS if not METHODS[name].gradient_trained])
@@ -150,12 +119,9 @@ def test_a_step_never_reads_from_the_device(name):
 
 
 @every_method
-def test_its_card_is_complete_and_its_defaults_are_valid(name):
+def test_its_card_is_complete(name):
     method = METHODS[name]
     assert all(method.card) and method.card.idea.count(". ") == 1
-    for mode in method.modes:
-        declared = method.variant(mode, False).Params.declared()
-        assert all(each.parse(key, each.defaults[mode]) == each.defaults[mode] for key, each in declared.items())
 
 
 @pytest.mark.gpu

@@ -10,7 +10,7 @@ from sslcore.neighbors import search
 from sslcore.neighbors.boundary import approximate_surface
 from sslcore.neighbors.layout import Projector
 from sslcore.neighbors.umap_process import UMAP
-from tests.support import blobs
+from sslcore.testing.toy_data import blobs
 
 ARRAYS = blobs(per_class=60, classes=6)
 POINTS, LABELS = torch.from_numpy(ARRAYS["x_train"]), ARRAYS["y_train"]

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import sslcore
+from sslcore.testing.toy_data import tinted
 from tests.server import (
     Server,
     choose,
@@ -23,7 +24,7 @@ from tests.server import (
     select,
     settle,
 )  # fmt: skip
-from tests.support import stored_labels, tinted, write_images, write_nested
+from tests.support import stored_labels, write_images, write_nested
 from tests.walk import Walk
 
 pytestmark = pytest.mark.browser

@@ -16,9 +16,10 @@ from sslcore.methods.components.pretexts import contrastive, cut_tiles, tile_cor
 from sslcore.methods.pretext import autoencoder, jigsaw, moco, patch_position, rotation, simclr
 from sslcore.models.tensor_store import TensorStore
 from sslcore.randomness import Random
+from sslcore.testing.toy_data import tinted_arrays
 from sslcore.training.pretraining import Pretraining
 from sslcore.training.trainer import build_method
-from tests.support import same_tensors, tinted_arrays
+from tests.support import same_tensors
 
 IMAGES = tinted_arrays(8)
 every_task = pytest.mark.parametrize("name", PRETEXTS)

@@ -12,7 +12,8 @@ from click.testing import CliRunner
 import sslcore
 from sslcore.cli import main
 from sslcore.errors import UserError
-from tests.support import stored_labels, tinted, write_images
+from sslcore.testing.toy_data import tinted
+from tests.support import stored_labels, write_images
 
 GIVEN = {f"{name}{number}.png": name for name in ("red", "blue") for number in range(10)}
 

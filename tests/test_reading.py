@@ -11,7 +11,8 @@ from click.testing import CliRunner
 import sslcore
 from sslcore.cli import main
 from sslcore.experiments.commands import command_of
-from tests.support import stored_labels, tinted, write_glinting_floats, write_images, write_nested, write_wrapped_tiffs
+from sslcore.testing.toy_data import tinted
+from tests.support import stored_labels, write_glinting_floats, write_images, write_nested, write_wrapped_tiffs
 
 SPECIES = {"fox": 3, "robin": 3, "wren": 3}
 

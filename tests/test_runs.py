@@ -23,12 +23,13 @@ from sslcore.embeddings.store import embed
 from sslcore.errors import UserError
 from sslcore.models import tensor_store
 from sslcore.scheduler import Scheduler, Task
+from sslcore.testing.toy_data import blobs, tinted, tinted_arrays
 from sslcore.training.job import Job
 from sslcore.training.saved.onnx_process import write_onnx
 from sslcore.workspace import run as run_module
 from sslcore.workspace.annotations import SPOT_CHECK
 from sslcore.workspace.frames import Frame
-from tests.support import blobs, same_tensors, tinted, tinted_arrays, write_images
+from tests.support import same_tensors, write_images
 
 
 def until(condition):

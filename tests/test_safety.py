@@ -17,8 +17,9 @@ from sslcore.config import TrainConfig
 from sslcore.data import arrays, listing
 from sslcore.data.access import ROOTS, require_protection
 from sslcore.errors import UserError
+from sslcore.testing.toy_data import blobs, tinted
 from sslcore.training.job import Job
-from tests.support import blobs, tinted, write_images
+from tests.support import write_images
 from tests.test_studies import command
 
 QUICK = {"method": "poisson", "mode": "scratch"}

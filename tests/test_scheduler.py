@@ -18,10 +18,10 @@ from sslcore.errors import UserError
 from sslcore.experiments.planning import plan_study, resume_study, study_is_outdated
 from sslcore.experiments.study import Study
 from sslcore.scheduler import Priority, Scheduler, Task
+from sslcore.testing.toy_data import blobs
 from sslcore.training.job import Job
 from sslcore.training.provenance import _gather
 from sslcore.training.setup import classes_today, run_is_outdated
-from tests.support import blobs
 from tests.test_runs import until
 from tests.test_snapshots import scramble
 
@@ -136,8 +136,8 @@ def test_a_study_is_carried_on_as_it_began_or_not_at_all(project, vectors, monke
 
 
 def test_a_methods_code_takes_in_the_methods_that_it_builds_on():
-    _gather("methods/auto.py", found := {})
-    assert "methods/mean_teacher.py" in found and "methods/fixmatch.py" not in found
+    _gather("sslcore.methods.auto", None, found := {})
+    assert {file.stem for file in found} & {"mean_teacher", "fixmatch"} == {"mean_teacher"}
 
 
 def test_the_story_reuses_only_a_run_of_todays_code_and_labels(project, held_up, monkeypatch):

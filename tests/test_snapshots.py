@@ -24,9 +24,10 @@ from sslcore.diagnostics.alerts import alerts
 from sslcore.errors import UserError
 from sslcore.experiments.planning import plan_study
 from sslcore.experiments.records import list_records
+from sslcore.testing.toy_data import blobs
 from sslcore.training.job import Job
 from sslcore.workspace.home import Workspace
-from tests.support import blobs, same_tensors
+from tests.support import same_tensors
 from tests.test_runs import weights
 from tests.test_studies import command
 

@@ -10,34 +10,15 @@ import torch
 import torch.nn.functional as F
 
 import sslcore
-from sslcore.models.heads import Head
 from sslcore.randomness import Random
 from sslcore.strategies import STRATEGIES, coverage, uncertainty
-from sslcore.strategies.context import Model, QueryContext
+from sslcore.strategies.context import QueryContext
 from sslcore.strategies.picking import pick
-from tests.support import blobs
+from sslcore.testing import check_strategy
+from sslcore.testing.strategies import context_for, toy_context
+from sslcore.testing.toy_data import blobs
 
 every_strategy = pytest.mark.parametrize("name", STRATEGIES)
-
-
-def context_for(points, labels, copies=None, classes=3):
-    points, labels, model = torch.as_tensor(points).float(), np.asarray(labels), None
-    if len(set(labels[labels >= 0])) >= 2:
-        head = Head(points.shape[1], classes).requires_grad_(False)
-        head.fit(points[labels >= 0], torch.from_numpy(labels[labels >= 0]), 1.0)
-
-        def perturbed(rows, random):
-            return head(points[rows] + random.normal(len(rows), points.shape[1])).softmax(1)
-
-        model = Model(head(points).softmax(1), head, perturbed)
-    return QueryContext(
-        points, labels, list("abcdefgh"[:classes]), np.arange(len(points)) if copies is None else copies, model
-    )
-
-
-def toy(labelled=6, size=60):
-    arrays = blobs(per_class=size // 3, spread=1.0)
-    return context_for(arrays["x_train"], np.where(np.arange(size) < labelled, arrays["y_train"], -1))
 
 
 def rows_of(context, name, count, **options):
@@ -45,31 +26,18 @@ def rows_of(context, name, count, **options):
 
 
 @every_strategy
-@pytest.mark.parametrize("labelled", [0, 1, 6, 59, 60])
-@pytest.mark.parametrize("count", [0, 1, 7, 500])
-def test_exactly_enough_distinct_unlabelled_images(name, labelled, count):
-    picks = pick(toy(labelled), name, count)
-    assert len({each.row for each in picks}) == len(picks) == min(count, 60 - labelled)
-    assert all(each.row >= labelled and math.isfinite(each.score) and "Stands for" in each.reason for each in picks)
-
-
-@every_strategy
-def test_a_seed_repeats(name):
-    assert rows_of(toy(), name, 8, seed=4) == rows_of(toy(), name, 8, seed=4)
+def test_it_keeps_the_contract(name):
+    check_strategy(name)
+    assert all("Stands for" in each.reason for each in pick(toy_context(), name, 7))
 
 
 @every_strategy
 def test_copies_wait_until_nothing_else_is_left(name):
-    base = toy(size=30)
+    base = toy_context(size=30)
     labels = np.concatenate([base.labels, np.full(60, -1)])
     tripled = context_for(base.embeddings.repeat(3, 1), labels, np.arange(90) % 30)
     rows = rows_of(tripled, name, 40)
     assert sorted(row % 30 for row in rows[:24]) == list(range(6, 30)) and len(set(rows)) == 40
-
-
-@every_strategy
-def test_identical_images_are_survived(name):
-    assert len(set(rows_of(context_for(np.ones((20, 5)), [0, 1] + [-1] * 18), name, 5))) == 5
 
 
 @every_strategy
@@ -86,12 +54,12 @@ def test_no_test_image_and_no_hidden_label_reaches_a_pick(name, vectors):
 
 
 def test_pending_picks_keep_their_place_and_are_not_repeated():
-    whole = rows_of(toy(), "maxherding", 6)
-    assert rows_of(replace(toy(), pending=whole[:2]), "maxherding", 4) == whole
+    whole = rows_of(toy_context(), "maxherding", 6)
+    assert rows_of(replace(toy_context(), pending=whole[:2]), "maxherding", 4) == whole
 
 
 def test_uncertainty_scores_differ_as_their_definitions_say():
-    base = toy(size=9, labelled=7)
+    base = toy_context(size=9, labelled=7)
     probabilities = torch.zeros(9, 3)
     probabilities[7:] = torch.tensor([[0.5, 0.5, 0], [0.4, 0.3, 0.3]])
     context = replace(base, model=base.model._replace(probabilities=probabilities))
@@ -118,7 +86,7 @@ def last_layer_gradient(context, row, label):
 
 
 def test_expected_gradient_length_matches_autograd():
-    context = toy()
+    context = toy_context()
     for each in pick(context, "egl", 5):
         lengths = [torch.cat([g.flatten() for g in last_layer_gradient(context, each.row, y)]).norm() for y in range(3)]
         assert each.score == pytest.approx(
@@ -127,7 +95,7 @@ def test_expected_gradient_length_matches_autograd():
 
 
 def test_badge_distances_match_explicit_gradients():
-    context = toy()
+    context = toy_context()
     guesses = context.model.probabilities.argmax(1).tolist()
     gradients = torch.stack([last_layer_gradient(context, row, guesses[row])[0].flatten() for row in range(60)])
     picks = pick(context, "badge", 6)
@@ -140,7 +108,7 @@ def test_badge_distances_match_explicit_gradients():
 def test_bald_and_consistency_limits():
     assert uncertainty.disagreement_of(torch.eye(2)[:, None]).item() == pytest.approx(math.log(2))
     assert uncertainty.disagreement_of(torch.full((5, 1, 4), 0.25)).item() == pytest.approx(0, abs=1e-6)
-    base = toy()
+    base = toy_context()
     steady = replace(base, model=base.model._replace(perturbed=lambda rows, random: base.model.probabilities[rows]))
     assert (
         pick(steady, "consistency", 1)[0].score == pytest.approx(0, abs=1e-9)
@@ -150,7 +118,7 @@ def test_bald_and_consistency_limits():
 
 @pytest.mark.parametrize("name", ["maxherding", "probcover"])
 def test_each_covering_pick_has_the_best_gain_by_brute_force(name):
-    context = toy()
+    context = toy_context()
     squared = torch.cdist(context.unit_scale.double(), context.unit_scale.double()).square().numpy()
     kernel = np.exp(-squared)
     if name == "probcover":

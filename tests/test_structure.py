@@ -11,7 +11,8 @@ import sslcore
 from sslcore.data.options import INFERRED, LITERAL, ReadOptions
 from sslcore.data.structure import find_structure
 from sslcore.errors import UserError
-from tests.support import tinted, write_images
+from sslcore.testing.toy_data import tinted
+from tests.support import write_images
 
 
 def files_in(folders, each=3):

@@ -1,5 +1,6 @@
 import contextlib
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -20,8 +21,10 @@ from sslcore.experiments.playground import SCENES, PlaygroundRun, labels_near
 from sslcore.experiments.records import Result
 from sslcore.experiments.statistics import Scores
 from sslcore.experiments.verdicts import comparison_verdict, race_verdict, savings_table
+from sslcore.strategies.base import Strategy
+from sslcore.testing.toy_data import blobs
 from sslcore.training.saved.replay import Replay, side_by_side
-from tests.support import blobs, require, same_tensors
+from tests.support import EXAMPLES, require, same_tensors
 from tests.test_runs import until, weights
 
 
@@ -231,14 +234,26 @@ def test_ray_gives_the_same_results_also_after_a_worker_dies(hard, photos, tiny_
                     break
         return killed
 
+    class Farthest(Strategy):
+        def score(self, context, candidates, random):
+            return context.embeddings[candidates].norm(dim=1)
+
+    class Broken(Strategy):
+        def score(self, context, candidates, random):
+            return 1 / 0
+
     def everything(**where):
-        compared = sslcore.compare(hard, ["fixmatch", "poisson"], [8], 2, steps=40, **where)
-        simulated = sslcore.simulate(hard, ["auto"], [4, 8], 1, **where)
+        compared = sslcore.compare(
+            hard, ["fixmatch", "poisson", EXAMPLES / "rising_threshold.py"], [8], 2, steps=40, **where
+        )
+        simulated = sslcore.simulate(hard, ["auto", Farthest], [4, 8], 1, **where)
         return figures(compared) + figures(simulated), compared, sslcore.embed(photos, **tiny_backbone, **where)
 
     threading.Thread(target=until, args=[kill_one], daemon=True).start()
     try:
         there, here = everything(ray="local", workspace=tmp_path / "there"), everything()
+        failed = sslcore.simulate(hard, [Broken], [4, 8], 1, ray="local").results[-1]
+        assert re.search(r"test_studies.py, line \d+: ZeroDivisionError", failed.error)
     finally:
         ray.shutdown()
     assert killed and there[0] == here[0] and np.allclose(there[2], here[2], atol=0.05)

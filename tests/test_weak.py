@@ -16,9 +16,10 @@ from sslcore.embeddings.small_networks import pooled_cnn
 from sslcore.errors import UserError
 from sslcore.methods.dann import reversed_gradient
 from sslcore.methods.mil import attend
+from sslcore.testing.toy_data import blobs, tinted_arrays
 from sslcore.training.inference import infer
 from sslcore.training.job import Job
-from tests.support import blobs, make_trainer, same_tensors, tinted_arrays, write_images
+from tests.support import make_trainer, same_tensors, write_images
 from tests.test_runs import weights
 
 PRETRAINED = {"pretrain": "simclr", "pretrain_steps": 8, "budget": 6, "steps": 5}

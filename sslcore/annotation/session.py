@@ -21,7 +21,7 @@ from sslcore.strategies import STRATEGIES
 from sslcore.strategies.context import QueryContext
 from sslcore.strategies.picking import Pick, pick
 from sslcore.training.learner import FittedModel
-from sslcore.training.maps import MOST_MAPPED, Plane, draw_frame, sample_rows
+from sslcore.training.maps import draw_picks
 from sslcore.workspace.annotations import Annotations
 from sslcore.workspace.frames import Frame
 from sslcore.workspace.project import Project
@@ -168,7 +168,7 @@ class AnnotationSession(Task):
             # The slower parts stay on show until their successors are ready.
             state = replace(state, frame=last.frame, agreeing=last.agreeing, curve=last.curve)
         yield state
-        yield (state := replace(state, frame=self._draw(fitted, annotations.data.pool, picks)))
+        yield (state := replace(state, frame=draw_picks(self._projector, fitted, annotations.data.pool, picks)))
         if waiting:
             return
         for _tenth in range(10):  # the rest can wait for a pause in the labelling
@@ -204,18 +204,6 @@ class AnnotationSession(Task):
         is_open = np.isin(queued, data.pool) & (data.labels[queued] == UNLABELLED) & ~annotations.rejected[queued]
         return np.searchsorted(data.pool, queued[is_open][:PINNED]).tolist()
 
-    def _draw(self, fitted: FittedModel, pool: np.ndarray, picks: list[Pick]) -> Frame:
-        whole = fitted.context
-        picked = [each.row for each in picks]
-        rows = np.union1d(sample_rows(whole.labels, MOST_MAPPED), picked).astype(int)
-        model = whole.model and whole.model._replace(probabilities=whole.model.probabilities[rows])
-        shown = replace(whole, embeddings=whole.embeddings[rows], labels=whole.labels[rows], model=model)
-        marks = {"next": [replace(each, row=int(np.searchsorted(rows, each.row))) for each in picks]}
-        plane = Plane.of(fitted.network, fitted.learner.tensors.pool)
-        identities = pool[rows]
-        frame = draw_frame(self._projector, 0, rows if plane else identities, shown, shown.labels, plane, marks)
-        return replace(frame, rows=identities)
-
 
 def _pool_predictions(state: SessionState, flips: np.ndarray) -> PoolPredictions:
     data, context = state.annotations.data, state.fitted.context
@@ -227,7 +215,7 @@ def _pool_predictions(state: SessionState, flips: np.ndarray) -> PoolPredictions
         labels=context.labels,
         truth=data.labels[data.pool],
         embeddings=context.embeddings.numpy(),
-        probabilities=context.trained.probabilities.numpy(),
+        probabilities=context.probabilities.numpy(),
         flips=flips,
     )
 

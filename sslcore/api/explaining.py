@@ -4,10 +4,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sslcore.api.opening import Home, open_run, with_classes_today
+from sslcore.api.results import ResultList
 from sslcore.data.formats.layouts import as_csv
+from sslcore.data.in_memory import DataLike
 from sslcore.errors import UserError
 from sslcore.files import require_unused, staged
-from sslcore.progress import Progress, silent
+from sslcore.keywords import public
+from sslcore.progress import Progress, bars
 from sslcore.training.saved.loading import read_for
 from sslcore.training.saved.saliency import Explainer
 from sslcore.workspace.run import Run
@@ -25,16 +28,23 @@ class Location(NamedTuple):
     bottom: int
 
 
+@public(out="A new folder.")
 def explain(
-    run: Run | str, images: str | Path, out: str | Path, *, workspace: Home = None, progress: Progress = silent
-) -> list[Location]:
-    """Write a folder with `masks/PATH.png` for each image, and `boxes.csv`. Both are the model's guesses."""
+    run: Run | str, images: DataLike, out: str | Path, *, workspace: Home = None, progress: Progress = bars
+) -> ResultList[Location]:
+    """Write where a run's model looked: `masks/PATH.png` for each image, and `boxes.csv`. Both are its guesses.
+
+    >>> run = sslcore.train("digits", method="supervised", budget=20, steps=5, pool_size=100)
+    >>> found = sslcore.explain(run, sslcore.open_data("digits").data.array[:3], "saliency")
+    >>> list(found.to_pandas())
+    ['path', 'label', 'confidence', 'left', 'top', 'right', 'bottom']
+    """
     require_unused(Path(out))
     saved = with_classes_today(open_run(run, workspace))
     explainer, data = Explainer(saved), read_for(saved, images, progress)
     if data.is_vectors:
         raise UserError("This model takes images, but these inputs are vectors.")
-    found = []
+    found: ResultList[Location] = ResultList()
     with staged(Path(out)) as folder:
         for start in range(0, len(data), BATCH):
             progress("Looking", start, len(data))

@@ -3,23 +3,27 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from sslcore.annotation.model import AnnotationModel
 from sslcore.api.opening import Data, Home, open_data, open_run, with_classes_today
-from sslcore.config import TrainConfig
-from sslcore.data.dataset import UNLABELLED, Dataset
+from sslcore.api.plugins import settings_from
+from sslcore.api.results import ExportableList, Picks, Prediction
+from sslcore.data.dataset import UNLABELLED
 from sslcore.data.formats.entries import HUMAN, MODEL, LabelRecord
 from sslcore.data.formats.writers import write_labels
+from sslcore.data.in_memory import DataLike
 from sslcore.data.splits import apply_budget
 from sslcore.errors import UserError
+from sslcore.keywords import public
 from sslcore.models.network import Network
 from sslcore.models.tensor_store import TensorStore
-from sslcore.progress import Progress, silent
-from sslcore.strategies import STRATEGIES, picking
+from sslcore.progress import Progress, bars, silent
+from sslcore.registry import Choice
+from sslcore.strategies import STRATEGIES, picking, strategy_for
 from sslcore.strategies.context import QueryContext
 from sslcore.training.inference import infer
 from sslcore.training.learner import FittedModel, Learner
@@ -31,64 +35,63 @@ from sslcore.workspace.project import Project
 from sslcore.workspace.run import Run
 
 
-class Suggestion(NamedTuple):
-    path: str
-    score: float
-    reason: str
-
-
-class Prediction(NamedTuple):
-    path: str
-    label: str
-    confidence: float
-
-
-class ExportableList(list[Any]):
-    """A list of picks or predictions that can also be written for an annotation tool."""
-
-    def __init__(self, items: list[Any], data: Dataset, records: list[LabelRecord]) -> None:
-        super().__init__(items)
-        self.data, self.records = data, records
-
-    def write(self, out: str | Path, format: str = "csv") -> None:
-        write_labels(format, self.data, self.records, Path(out))
-
-
+@public(
+    count="How many images to pick.",
+    budget="Pick as if only this many labels were known.",
+    run="Pick with this run's model and labels.",
+    method="The method of the model that is fitted here. Default: a quick one.",
+)
 def pick(
     data: Data,
     count: int = 10,
-    strategy: str = "auto",
+    strategy: Choice = "auto",
     *,
     budget: int | None = None,
     run: Run | str | None = None,
     metric: str = "euclidean",
+    method: Choice | None = None,
+    params: Mapping[str, object] | None = None,
+    seed: int = 0,
+    steps: int | None = None,
+    pretrain: str | None = None,
+    pretrain_steps: int | None = None,
+    mode: str | None = None,
+    backbone: str | None = None,
+    weights: str | Path | None = None,
+    resolution: int | None = None,
+    device: str | None = None,
     workspace: Home = None,
-    progress: Progress = silent,
-    **settings: Any,
-) -> ExportableList:
-    """`Suggestion`s of what to label next, by a saved run's model or by a quick one of the known labels."""
-    STRATEGIES.require(strategy)
+    progress: Progress = bars,
+) -> Picks:
+    """Choose what to label next, by a saved run's model or by a quick one of the known labels.
+
+    The result is a list of (path, score, reason), with `rows`, `to_pandas()`, `show()` and `write(out, format)`.
+
+    >>> picks = sslcore.pick("moons", 3, "margin", budget=4)
+    >>> picks.to_pandas().shape
+    (3, 3)
+    """
+    settings, (strategy,) = settings_from(locals()), STRATEGIES.load(strategy)
+    strategy_for(strategy)  # refuses a wrong name before any slow work
     if count < 0 or metric not in ("euclidean", "cosine"):
         raise UserError("The number of picks must be 0 or more, and the metric euclidean or cosine.")
     if run is not None and budget is not None:
         raise UserError("Give a budget or a run, not both: a run has its own labels.")
-    _require_one_model(run, settings)
+    _require_one_model(run, method)
     project = open_data(data, workspace=workspace, progress=progress).snapshot()
-    chosen = TrainConfig.from_keywords(settings)
     annotations, cache = project.annotations(), project.workspace.cache
     read, rows = annotations.data, annotations.data.pool
     if run is None:
-        labels = apply_budget(read.labels[rows], budget, chosen.seed)
-        fitted = AnnotationModel(read, chosen, cache, progress).fit(read, labels)
+        labels = apply_budget(read.labels[rows], budget, settings.seed)
+        fitted = AnnotationModel(read, settings, cache, progress).fit(read, labels)
     else:
         saved = open_run(run, project.workspace.home)
         network, inputs = loading.load_for(saved, read, cache, progress)
         labels, classes = _labels_seen_by(saved, project)
         fitted = FittedModel(replace(Learner.on(read, saved.config, inputs), classes=classes), labels, network)
     context = replace(fitted.context, metric=metric)
-    picks = picking.pick(context, strategy, count, chosen.seed, annotations.rejected[rows])
-    suggestions = [Suggestion(read.paths[rows[each.row]], each.score, each.reason) for each in picks]
-    return ExportableList(suggestions, read, pick_records(picks, context, rows))
+    picks = picking.pick(context, strategy, count, settings.seed, annotations.rejected[rows])
+    return Picks(picks, fitted, read, pick_records(picks, context, rows))
 
 
 def pick_records(picks: list[picking.Pick], context: QueryContext, pool: np.ndarray) -> list[LabelRecord]:
@@ -99,10 +102,18 @@ def pick_records(picks: list[picking.Pick], context: QueryContext, pool: np.ndar
     return records
 
 
+@public()
 def predict(
-    run: Run | str, images: str | Path, *, workspace: Home = None, progress: Progress = silent
-) -> ExportableList:
-    """A `Prediction` for each image in a folder, an archive, an .npz or a single file."""
+    run: Run | str, images: DataLike, *, workspace: Home = None, progress: Progress = bars
+) -> ExportableList[Prediction]:
+    """Label images with a run's model.
+
+    The result is a list of (path, label, confidence), with `to_pandas()` and `write(out, format)`.
+
+    >>> run = sslcore.train("moons", method="poisson", budget=4)
+    >>> [each.label for each in sslcore.predict(run, [[0.0, 1.0], [1.0, -0.5]])]
+    ['0', '1']
+    """
     saved = with_classes_today(open_run(run, workspace))
     saved.require_model()
     read = loading.read_for(saved, images, progress)
@@ -137,6 +148,13 @@ def label_records(
     return sorted(records)
 
 
+@public(
+    out="A file or folder that does not exist yet.",
+    format="csv, folders, label-studio, cvat, fiftyone or imagefolder.",
+    guesses="Add a model's guesses for the unlabelled images, marked as such.",
+    run="Add guesses from this run's model.",
+    method="The method of the model that is fitted here. Default: a quick one.",
+)
 def export_labels(
     data: Data,
     out: str | Path,
@@ -144,28 +162,43 @@ def export_labels(
     *,
     guesses: bool = False,
     run: Run | str | None = None,
+    method: Choice | None = None,
+    params: Mapping[str, object] | None = None,
+    seed: int = 0,
+    steps: int | None = None,
+    pretrain: str | None = None,
+    pretrain_steps: int | None = None,
+    mode: str | None = None,
+    backbone: str | None = None,
+    weights: str | Path | None = None,
+    resolution: int | None = None,
+    device: str | None = None,
     workspace: Home = None,
-    progress: Progress = silent,
-    **settings: Any,
+    progress: Progress = bars,
 ) -> Mapping[str, int]:
-    """Write `label_records`, and return how many came from people and how many from the model."""
+    """Write people's labels and, if asked, a model's guesses. Returns how many there were of each.
+
+    >>> sslcore.export_labels("moons", "labels.csv")
+    {'human': 1500, 'model': 0}
+    """
+    settings = settings_from(locals())
     project = open_data(data, workspace=workspace, progress=progress).snapshot()
-    _require_one_model(run, settings)
+    _require_one_model(run, method)
     read, cache, predictor = project.data, project.workspace.cache, None
     if run is not None:
         saved = open_run(run, project.workspace.home)
         predictor = Predictor(*loading.load_for(saved, read, cache, progress), classes_today(saved, project))
     elif guesses:
         require_labels(read.labels[read.pool])
-        model = AnnotationModel(read, TrainConfig.from_keywords(settings), cache, progress)
+        model = AnnotationModel(read, settings, cache, progress)
         predictor = Predictor(model.fit(read).network, model.inputs, read.classes)
     records = label_records(project.annotations(), predictor, progress)
     write_labels(format, project.data, records, Path(out))
     return {author: sum(each.author == author for each in records) for author in (HUMAN, MODEL)}
 
 
-def _require_one_model(run: Run | str | None, settings: dict[str, Any]) -> None:
-    if run is not None and "method" in settings:
+def _require_one_model(run: Run | str | None, method: Choice | None) -> None:
+    if run is not None and method is not None:
         raise UserError("Give a method or a run, not both: a run has its own model.")
 
 

@@ -2,15 +2,18 @@
 
 import warnings
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from sslcore.api.results import ResultList, SavedRun
 from sslcore.data.dataset import UNLABELLED
+from sslcore.data.in_memory import DataLike
 from sslcore.data.splits import copies_across_split
 from sslcore.errors import UserError
-from sslcore.progress import Progress, silent
-from sslcore.training.setup import classes_today
+from sslcore.keywords import public
+from sslcore.progress import Progress, bars
+from sslcore.training.setup import classes_today, project_of
 from sslcore.workspace import storage as disk
 from sslcore.workspace.account import account_of, notices_with_flags, question_of
 from sslcore.workspace.catalogue import Catalogue
@@ -19,10 +22,11 @@ from sslcore.workspace.home import Workspace
 from sslcore.workspace.project import Project
 from sslcore.workspace.run import Run, find_run, saved_runs
 
-Data = Project | str | Path
+Data = Project | DataLike
 Home = str | Path | None
 
 
+@public(folder_classes="Whether the data's own names are classes. It holds for this opening only.")
 def open_data(
     data: Data,
     *,
@@ -33,11 +37,16 @@ def open_data(
     path_column: str | None = None,
     label_column: str | None = None,
     literal: bool | None = None,
-    progress: Progress = silent,
+    progress: Progress = bars,
 ) -> Project:
-    """A built-in name, a folder, an archive, Parquet or an .npz, with the labels that the workspace holds for it.
+    """Open data as a project, with the labels that the workspace holds for it.
 
-    `class_level`, the columns and `literal` say how to read it, and are stored with the project.
+    A project has `mark`, `add_classes`, `rename_class`, `preview_import`, `import_labels`, `undo`, `redo` and `rename`.
+
+    >>> project = sslcore.open_data("moons")
+    >>> batch = project.mark({0: "odd one"})
+    >>> project.data.classes
+    ['0', '1', 'odd one']
     """
     if isinstance(data, Project):
         return data
@@ -46,13 +55,18 @@ def open_data(
     project = Project(Workspace(workspace), data, folder_classes, label_file, progress, choices=choices)
     project.store_choices()
     if question := question_of(project):
-        warnings.warn(question.with_flags(), stacklevel=2)
+        warnings.warn(question.with_flags(), stacklevel=3)
     return project
 
 
-def inspect(data: Data, *, workspace: Home = None) -> dict[str, Any]:
-    """What was read, what was skipped and why."""
-    project = open_data(data, workspace=workspace)
+@public()
+def inspect(data: Data, *, workspace: Home = None, progress: Progress = bars) -> dict[str, Any]:
+    """Say what was read, what was skipped and why.
+
+    >>> sslcore.inspect("moons")["classes"]
+    {'0': 750, '1': 750}
+    """
+    project = open_data(data, workspace=workspace, progress=progress)
     annotations, file = project.annotations(), project.file_labels
     read, account = annotations.data, account_of(project)
     return {
@@ -71,30 +85,51 @@ def inspect(data: Data, *, workspace: Home = None) -> dict[str, Any]:
     }
 
 
-def list_runs(workspace: Home = None) -> list[Run]:
-    """Newest first."""
-    return saved_runs(Workspace(workspace))
+@public()
+def list_runs(workspace: Home = None) -> ResultList[SavedRun]:
+    """The saved runs, newest first.
+
+    >>> run = sslcore.train("moons", method="poisson", budget=4)
+    >>> list(sslcore.list_runs().to_pandas()["method"])
+    ['poisson']
+    """
+    return ResultList(map(SavedRun.of, saved_runs(Workspace(workspace))))
 
 
-def open_run(run: Run | str, workspace: Home = None) -> Run:
-    return run if isinstance(run, Run) else find_run(Workspace(workspace), run)
+@public()
+def open_run(run: Run | str, workspace: Home = None) -> SavedRun:
+    """A saved run.
+
+    >>> run = sslcore.train("moons", method="poisson", budget=4)
+    >>> sslcore.open_run(run.id).budget
+    4
+    """
+    if isinstance(run, SavedRun):
+        return run
+    return SavedRun.of(run if isinstance(run, Run) else find_run(Workspace(workspace), run))
 
 
-def storage(workspace: Home = None) -> list[disk.Item]:
-    """The runs, studies and caches, with their sizes."""
-    return disk.stored(Workspace(workspace))
+@public()
+def storage(workspace: Home = None) -> ResultList[disk.Item]:
+    """The runs, studies and caches in the workspace, with their sizes.
+
+    >>> run = sslcore.train("moons", method="poisson", budget=4)
+    >>> run.id in [item.name for item in sslcore.storage()]
+    True
+    """
+    return ResultList(disk.stored(Workspace(workspace)))
 
 
+@public(names="As `storage` lists them.")
 def delete(*names: str, workspace: Home = None) -> None:
+    """Delete runs, studies or caches.
+
+    >>> run = sslcore.train("moons", method="poisson", budget=4)
+    >>> sslcore.delete(run.id)
+    >>> sslcore.list_runs()
+    []
+    """
     disk.delete(Workspace(workspace), list(names))
-
-
-def project_of(run: Run, progress: Progress = silent) -> Project:
-    catalogue = Catalogue(run.workspace)
-    entry = catalogue.get(run.project) if run.project else None
-    source = entry.source if entry else catalogue.follow(run.source)
-    choices = asdict(run.options) | run.columns
-    return Project(run.workspace, source, run.folder_classes, run.label_file, progress, choices=choices)
 
 
 def with_classes_today(run: Run) -> Run:

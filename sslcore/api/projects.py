@@ -4,19 +4,27 @@ import shutil
 from pathlib import Path
 
 from sslcore.api.opening import Home
+from sslcore.api.results import ResultList
 from sslcore.errors import UserError
 from sslcore.experiments.records import StudyRecord, list_records
+from sslcore.keywords import public
 from sslcore.workspace.catalogue import Catalogue, ProjectEntry
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.run import Run, saved_runs
 
 
-def list_projects(workspace: Home = None) -> list[ProjectEntry]:
-    """By name. A built-in set is listed once its labels have been changed."""
+@public()
+def list_projects(workspace: Home = None) -> ResultList[ProjectEntry]:
+    """The projects, by name. A built-in set is listed once its labels have been changed.
+
+    >>> batch = sslcore.open_data("moons").mark(exclude=[0])
+    >>> [entry.name for entry in sslcore.list_projects()]
+    ['moons']
+    """
     entries = (
         each for each in Catalogue(Workspace(workspace)).entries() if not each.is_built_in or each.history.revision()
     )
-    return sorted(entries, key=lambda entry: entry.name.casefold())
+    return ResultList(sorted(entries, key=lambda entry: entry.name.casefold()))
 
 
 def work_of(project: ProjectEntry) -> tuple[list[Run], list[StudyRecord]]:
@@ -32,8 +40,15 @@ def work_of(project: ProjectEntry) -> tuple[list[Run], list[StudyRecord]]:
     return list(filter(is_own, saved_runs(workspace))), list(filter(is_own, list_records(workspace)))
 
 
+@public(project="An entry from `list_projects`.")
 def delete_project(project: ProjectEntry) -> None:
-    """Its labels, runs, studies and uploaded images go. A person's own files stay."""
+    """Delete a project's labels, runs, studies and uploaded images. Your own files stay.
+
+    >>> batch = sslcore.open_data("moons").mark(exclude=[0])
+    >>> sslcore.delete_project(sslcore.list_projects()[0])
+    >>> sslcore.list_projects()
+    []
+    """
     runs, records = work_of(project)
     if any(run.status.is_active for run in runs):
         raise UserError(f"“{project.name}” has a run going. Stop it first.")

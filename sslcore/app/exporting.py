@@ -9,8 +9,8 @@ import streamlit as st
 from sslcore import api
 from sslcore.annotation.model import quick_settings
 from sslcore.annotation.session import AnnotationSession
+from sslcore.api.experiments import report_page
 from sslcore.api.labelling import Predictor, label_records, pick_records
-from sslcore.api.studies import report_page
 from sslcore.api.training import export_trained
 from sslcore.app import view_state
 from sslcore.app.downloads import download_button

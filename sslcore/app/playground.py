@@ -9,7 +9,7 @@ from sslcore.app.state import app_state
 from sslcore.app.text import plain
 from sslcore.app.train.methods import title_of
 from sslcore.experiments.playground import SCENES, SETS, PlaygroundRun, View, labels_near, one_label_each
-from sslcore.methods import METHODS, methods_for_single_images
+from sslcore.methods import card_of, methods_for_single_images
 from sslcore.progress import silent
 from sslcore.scheduler import Priority
 from sslcore.training.maps import MAP_STRATEGIES
@@ -36,7 +36,8 @@ def playground() -> None:
         project = app_state().project(points, silent)
         st.button("Reset labels", icon=":material/restart_alt:", on_click=view_state.put, args=(LABELLED, None))
         is_as_set = (points, method) == (scene.data, scene.method)
-        st.markdown(scene.words if is_as_set else f"It assumes: {METHODS[method].card.assumption}", width="stretch")
+        about = f"It assumes: {card.assumption}" if (card := card_of(method)).assumption else card.idea
+        st.markdown(scene.words if is_as_set else about, width="stretch")
     first = labels_near(project.raw, scene.near) if points == scene.data else one_label_each(project.raw)
     labelled = view_state.read(LABELLED, lambda texts: {int(each) for each in texts[0].split()}, first)
     labelled &= set(range(len(project.raw.pool)))

@@ -16,7 +16,7 @@ from sslcore.app.state import app_state
 from sslcore.data.cache import file_stamp
 from sslcore.diagnostics.review import PoolPredictions
 from sslcore.errors import UserError
-from sslcore.methods import METHODS, PRETEXTS
+from sslcore.methods import card_of
 from sslcore.training.setup import classes_today, data_of
 from sslcore.wording import counted, percent
 from sslcore.workspace.frames import Frame
@@ -82,9 +82,9 @@ def with_frames(run: Run, project: Project) -> None:
 
 
 def describe_run(run: Run) -> str:
-    parts = [METHODS[run.config.method].card.title, counted(run.budget, "label")]
+    parts = [card_of(run.config.method).title, counted(run.budget, "label")]
     if run.config.pretrain:
-        parts[0] += f" after {PRETEXTS[run.config.pretrain].card.title}"
+        parts[0] += f" after {card_of(run.config.pretrain).title}"
     if run.status != Status.FINISHED or run.accuracy is None:
         parts.append("in progress" if run.status.is_active else run.status.value)
     if run.accuracy is not None:

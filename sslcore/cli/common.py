@@ -12,14 +12,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import sslcore
 from sslcore.data.options import COLUMN_OPTIONS, ReadOptions
 from sslcore.data.realism_options import RealismOptions
-from sslcore.errors import UserError, plain_words
+from sslcore.errors import UserError, place_in_plugin, plain_words
+from sslcore.keywords import HELP
 from sslcore.params import MODES
 from sslcore.parsing import parse_assignments
+from sslcore.progress import bars as progress
 
 if TYPE_CHECKING:
-    from sslcore.api.labelling import ExportableList
+    from sslcore.api.results import ExportableList
     from sslcore.workspace.project import Project
 
 Command = Callable[..., Any]
@@ -35,35 +38,12 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
-        except (UserError, OSError) as error:
+        except Exception as error:
+            if not (isinstance(error, UserError | OSError) or place_in_plugin(error)):
+                raise
             raise click.ClickException(plain_words(error)) from error
         finally:
             progress.close()
-
-
-class ProgressBars:
-    """A bar on standard error for each activity that lasts long enough to need one."""
-
-    def __init__(self) -> None:
-        self._bar: Any = None
-        self._activity = ""
-
-    def __call__(self, activity: str, done: int, total: int) -> None:
-        from tqdm import tqdm
-
-        if activity != self._activity or done < self._bar.n:
-            self.close()
-            self._bar = tqdm(desc=activity, total=total, delay=1, mininterval=0.5, leave=False)
-            self._activity = activity
-        self._bar.update(done - self._bar.n)
-
-    def close(self) -> None:
-        if self._activity:
-            self._bar.close()
-        self._activity = ""
-
-
-progress = ProgressBars()
 
 
 def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -75,33 +55,45 @@ def _set_home(context: click.Context, option: click.Parameter, home: str | None)
         os.environ["SSLCORE_HOME"] = str(Path(home).expanduser().resolve())
 
 
+def _load_plugins(context: click.Context, option: click.Parameter, files: tuple[str, ...]) -> None:
+    if files:
+        sslcore.load_plugin(*files)
+        context.meta["has_plugins"] = True
+
+
 def _assignments(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     return parse_assignments(given)
 
 
 workspace_option = click.option(
-    "--workspace",
-    metavar="DIR",
+    "--workspace", metavar="DIR", expose_value=False, callback=_set_home, help=HELP["workspace"]
+)
+plugin_option = click.option(
+    "--plugin",
+    metavar="FILE",
+    multiple=True,
     expose_value=False,
-    callback=_set_home,
-    help="Where labels, runs and caches live. Default: $SSLCORE_HOME, or your user data folder.",
+    callback=_load_plugins,
+    help="A Python file with methods or strategies of your own.",
 )
 common_options = options(
-    workspace_option, click.option("--json", "as_json", is_flag=True, help="Write one JSON value to standard output.")
+    workspace_option,
+    plugin_option,
+    click.option("--json", "as_json", is_flag=True, help="Write one JSON value to standard output."),
 )
 feature_options = options(
-    click.option("--mode", type=click.Choice(MODES), help="Default: follows the data."),
-    click.option("--backbone", metavar="NAME", help="Any timm model. Default: DINOv2-small."),
-    click.option("--weights", metavar="FILE", help="Local weights for the backbone, in place of a download."),
-    click.option("--resolution", type=int, help="Side of the square that the model sees, in pixels."),
-    click.option("--device", help="cpu, cuda or mps. Default: the GPU if there is one."),
+    click.option("--mode", type=click.Choice(MODES), help=HELP["mode"]),
+    click.option("--backbone", metavar="NAME", help=HELP["backbone"]),
+    click.option("--weights", metavar="FILE", help=HELP["weights"]),
+    click.option("--resolution", type=int, help=HELP["resolution"]),
+    click.option("--device", help=HELP["device"]),
 )
 training_options = options(
-    click.option("--steps", type=int, help="Gradient steps. Default: follows the mode."),
-    click.option("--network", help="In scratch mode: cnn, cnn-pooled, mlp or wrn-28-2."),
-    click.option("--flip/--no-flip", default=None, help="Mirror images at random. Default: only when fine-tuning."),
-    click.option("--strength", type=float, help="Of the strong augmentation, from 0 to 1. Default: 0.5."),
-    click.option("--pretrain-steps", type=int, help="Gradient steps of the label-free phase."),
+    click.option("--steps", type=int, help=HELP["steps"]),
+    click.option("--network", help=HELP["network"]),
+    click.option("--flip/--no-flip", default=None, help=HELP["flip"]),
+    click.option("--strength", type=float, help=HELP["strength"]),
+    click.option("--pretrain-steps", type=int, help=HELP["pretrain_steps"]),
 )
 realism_options = options(
     *(
@@ -112,8 +104,8 @@ realism_options = options(
 set_option = click.option(
     "--set", "params", multiple=True, metavar="NAME=VALUE", callback=_assignments, help="Set a parameter of the method."
 )
-pretrain_option = click.option("--pretrain", metavar="TASK", help="First learn from no labels. See `sslcore list`.")
-source_option = click.option("--source", metavar="DATA", help="A second, labelled domain to learn from.")
+pretrain_option = click.option("--pretrain", metavar="TASK", help=HELP["pretrain"])
+source_option = click.option("--source", metavar="DATA", help=HELP["source"])
 output_options = options(
     click.option("--format", type=FORMATS, help="Write for a spreadsheet or an annotation tool."),
     click.option("--out", type=OUT, help="Where to write. Without it, --format csv goes to standard output."),
@@ -127,21 +119,12 @@ def _class_level(context: click.Context, option: click.Parameter, typed: str | N
 classes_option = click.option(
     "--classes", type=click.Choice(["folders", "none"]), help="Whether the data's own names are classes."
 )
-class_level_option = click.option(
-    "--class-level",
-    metavar="N",
-    callback=_class_level,
-    help="Which level of folders holds the classes, from 1, or `name` for the file names. It is stored.",
-)
+class_level_option = click.option("--class-level", metavar="N", callback=_class_level, help=HELP["class_level"])
 reading_options = options(
-    click.option("--label-file", metavar="FILE", help="Labels that came with the data, in place of folder names."),
-    click.option("--path-column", metavar="NAME", help="The column that names the images. It is stored."),
-    click.option("--label-column", metavar="NAME", help="The column that holds the labels. It is stored."),
-    click.option(
-        "--literal/--no-literal",
-        default=None,
-        help="Infer nothing: first-level folders are classes, and masks are images. It is stored.",
-    ),
+    click.option("--label-file", metavar="FILE", help=HELP["label_file"]),
+    click.option("--path-column", metavar="NAME", help=HELP["path_column"]),
+    click.option("--label-column", metavar="NAME", help=HELP["label_column"]),
+    click.option("--literal/--no-literal", default=None, help=HELP["literal"]),
 )
 
 

@@ -7,7 +7,8 @@ import click
 
 import sslcore
 from sslcore.cli import common
-from sslcore.cli.common import common_options, data_argument, feature_options, given, progress, show, table
+from sslcore.cli.common import common_options, data_argument, feature_options, given, show, table
+from sslcore.keywords import HELP
 from sslcore.wording import stepped
 
 if TYPE_CHECKING:
@@ -31,18 +32,19 @@ def inspect(project: "Project", as_json: bool) -> None:
 @click.command()
 @data_argument
 @click.option("-n", "--count", type=int, default=10, show_default=True, help="How many images to pick.")
-@click.option("--strategy", default="auto", show_default=True, help="See `sslcore list`.")
+@click.option("--strategy", default="auto", show_default=True, help=HELP["strategy"])
 @click.option("--budget", type=int, help="Pick as if only this many labels were known.")
 @click.option("--run", help="Pick with this run's model and labels.")
-@click.option("--seed", type=int, help="Default: 0.")
-@click.option("--metric", type=click.Choice(["euclidean", "cosine"]), help="For k-center. Default: euclidean.")
+@click.option("--method", help="Pick with this method's model. Default: a quick one.")
+@click.option("--seed", type=int, help=HELP["seed"])
+@click.option("--metric", type=click.Choice(["euclidean", "cosine"]), help=HELP["metric"])
 @common.pretrain_option
 @feature_options
 @common.output_options
 @common_options
 def pick(project: "Project", as_json: bool, format: str | None, out: Path | None, **settings: Any) -> None:
     """Choose the images most worth labelling next."""
-    picks = sslcore.pick(project, progress=progress, **given(settings))
+    picks = sslcore.pick(project, **given(settings))
     text = table([(each.path, each.reason) for each in picks])
     common.deliver(picks, text or "No unlabelled images are left. --budget hides labels.", as_json, format, out)
 
@@ -116,7 +118,7 @@ def redo(project: "Project", as_json: bool) -> None:
 @common_options
 def export_labels(project: "Project", out: Path, as_json: bool, **settings: Any) -> None:
     """Write people's labels and, if asked, the model's guesses."""
-    counts = sslcore.export_labels(project, out, progress=progress, **given(settings))
+    counts = sslcore.export_labels(project, out, **given(settings))
     show(as_json, counts, f"Wrote {counts['human']:,} people's labels and {counts['model']:,} guesses to {out}.")
 
 
@@ -124,9 +126,7 @@ def export_labels(project: "Project", out: Path, as_json: bool, **settings: Any)
 @common_options
 def projects(as_json: bool) -> None:
     """List the projects, with the number of labels given in each."""
-    found = [
-        {"name": each.name, "data": each.source, "labels": each.count_labels()} for each in sslcore.list_projects()
-    ]
+    found = [each.summary() for each in sslcore.list_projects()]
     rows = [(each["name"], each["labels"], each["data"]) for each in found]
     show(as_json, found, table([("name", "labels", "data"), *rows]) if rows else "There are no projects yet.")
 

@@ -14,6 +14,7 @@ from sslcore.cli import common
 from sslcore.cli.common import common_options, show, workspace_option
 from sslcore.data.access import LOOPBACK, ROOTS, require_protection
 from sslcore.errors import UserError
+from sslcore.keywords import HELP
 
 if TYPE_CHECKING:
     from sslcore.workspace.project import Project
@@ -34,6 +35,7 @@ PACKAGE = Path(__file__).parent.parent
 @common.class_level_option
 @click.option("--browser/--no-browser", default=True, help="Open a browser tab.")
 @workspace_option
+@common.plugin_option
 def app(
     data: str | None,
     port: int | None,
@@ -96,12 +98,12 @@ def prepare(as_json: bool) -> None:
 
 @click.command()
 @common.data_argument
-@click.option("--ray", metavar="ADDRESS", help="Spread the work over a Ray cluster.")
+@click.option("--ray", metavar="ADDRESS", help=HELP["ray"])
 @common.feature_options
 @common_options
 def embed(project: "Project", as_json: bool, **settings: Any) -> None:
     """Compute and cache the backbone's features of DATA, so that nothing waits for them later."""
-    count, width = sslcore.embed(project, progress=common.progress, **common.given(settings)).shape
+    count, width = sslcore.embed(project, **common.given(settings)).shape
     show(as_json, {"images": count, "dimensions": width}, f"The features of {count:,} images are cached.")
 
 

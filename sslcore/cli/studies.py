@@ -1,4 +1,4 @@
-"""Comparing methods, racing strategies, and reporting on either."""
+"""Comparing methods, simulating strategies, and reporting on either."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,13 +7,14 @@ import click
 
 import sslcore
 from sslcore.cli import common
-from sslcore.cli.common import common_options, given, progress, show, table
+from sslcore.cli.common import common_options, given, show, table
 from sslcore.errors import UserError
+from sslcore.keywords import HELP
 from sslcore.parsing import parse_counts
 from sslcore.wording import resting_on
 
 if TYPE_CHECKING:
-    from sslcore.api.studies import Findings
+    from sslcore.api.results import Findings
     from sslcore.workspace.project import Project
 
 
@@ -26,9 +27,9 @@ def _counts(context: click.Context, option: click.Parameter, text: str) -> list[
 
 
 study_options = common.options(
-    click.option("--budgets", required=True, callback=_counts, metavar="N,N", help="Numbers of labels."),
-    click.option("--seeds", type=int, default=3, show_default=True, help="How many, counted from 0."),
-    click.option("--ray", metavar="ADDRESS", help="Run the trials on a Ray cluster. `local` starts one here."),
+    click.option("--budgets", required=True, callback=_counts, metavar="N,N", help=HELP["budgets"]),
+    click.option("--seeds", type=int, default=3, show_default=True, help=HELP["seeds"]),
+    click.option("--ray", metavar="ADDRESS", help=HELP["ray"]),
     common.training_options,
     common.realism_options,
     common.feature_options,
@@ -43,26 +44,29 @@ study_options = common.options(
     required=True,
     callback=_listed,
     metavar="A,B",
-    help="Each may have settings, as in fixmatch:threshold=0.8. `transfer` fine-tunes a backbone on the labels alone.",
+    help="Names or FILE.py. Each may have settings, as in fixmatch:threshold=0.8. "
+    "`transfer` fine-tunes a backbone on the labels alone.",
 )
 @click.option("--pretrain", callback=_listed, metavar="P,Q", help="Run each method after each task, or after `none`.")
 @common.source_option
 @study_options
 def compare(project: "Project", as_json: bool, **options: Any) -> None:
     """Train methods and the labels-only baseline on the same splits. Run it again to go on after a stop."""
-    _show(sslcore.compare(project, progress=progress, **given(options)), as_json)
+    _show(sslcore.compare(project, **given(options)), as_json)
 
 
 @click.command()
 @common.data_argument
-@click.option("--strategies", required=True, callback=_listed, metavar="A,B", help="`random` is always added.")
-@click.option("--method", help="The learner. Default: auto.")
+@click.option(
+    "--strategies", required=True, callback=_listed, metavar="A,B", help="Names or FILE.py. `random` is always added."
+)
+@click.option("--method", help=HELP["method"])
 @common.set_option
 @common.pretrain_option
 @study_options
 def simulate(project: "Project", as_json: bool, **options: Any) -> None:
-    """Race picking strategies from zero labels, with the known labels as the annotator. Budgets are running totals."""
-    _show(sslcore.simulate(project, progress=progress, **given(options)), as_json)
+    """Let strategies pick from zero labels, with the known labels as the annotator. Budgets are running totals."""
+    _show(sslcore.simulate(project, **given(options)), as_json)
 
 
 def _show(found: "Findings", as_json: bool) -> None:

@@ -2,6 +2,7 @@
 
 import json
 from importlib import resources
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,9 @@ import click
 
 import sslcore
 from sslcore.cli import common
-from sslcore.cli.common import common_options, given, progress, show, table
+from sslcore.cli.common import common_options, given, show, table
+from sslcore.keywords import HELP
+from sslcore.plugins import ENTRY_POINTS
 from sslcore.wording import NOTHING_TO_SCORE, percent, resting_on
 
 if TYPE_CHECKING:
@@ -23,6 +26,14 @@ def list_all(as_json: bool) -> None:
     """List the methods, picking strategies and built-in data sets."""
     # Written ahead from the registries, since importing them takes seconds.
     listing = json.loads((resources.files("sslcore.cli") / "catalogue.json").read_text(encoding="utf-8"))
+    if click.get_current_context().meta.get("has_plugins") or entry_points(group=ENTRY_POINTS):
+        from sslcore.methods import METHODS
+        from sslcore.strategies import STRATEGIES
+
+        listing["methods"] += [{"name": name, "description": each.card.idea} for name, each in METHODS.plugins.items()]
+        listing["strategies"] += [
+            {"name": n, "description": each.description} for n, each in STRATEGIES.plugins.items()
+        ]
     sections = {
         kind: [("  " + each["name"], each["description"]) for each in entries] for kind, entries in listing.items()
     }
@@ -33,20 +44,20 @@ def list_all(as_json: bool) -> None:
 
 @click.command()
 @common.data_argument
-@click.option("--method", help="See `sslcore list`.")
-@click.option("--budget", type=int, help="Reveal this many labels and hide the rest. Default: use all.")
-@click.option("--seed", type=int, help="Default: 0.")
+@click.option("--method", help=HELP["method"])
+@click.option("--budget", type=int, help=HELP["budget"])
+@click.option("--seed", type=int, help=HELP["seed"])
 @common.training_options
 @common.set_option
 @common.pretrain_option
 @common.source_option
 @common.realism_options
-@click.option("--use-held-out", is_flag=True, help="Also train on the test labels, leaving none to score with.")
+@click.option("--use-held-out", is_flag=True, help=HELP["use_held_out"])
 @common.feature_options
 @common_options
 def train(project: "Project", as_json: bool, **settings: Any) -> None:
     """Train a method, with the labels-only baseline beside it."""
-    show_result(sslcore.train(project, progress=progress, **given(settings)), as_json)
+    show_result(sslcore.train(project, **given(settings)), as_json)
 
 
 @click.command()
@@ -54,7 +65,7 @@ def train(project: "Project", as_json: bool, **settings: Any) -> None:
 @common_options
 def resume(run: str, as_json: bool) -> None:
     """Take a stopped or interrupted run to its end."""
-    show_result(sslcore.resume(run, progress=progress), as_json)
+    show_result(sslcore.resume(run), as_json)
 
 
 def show_result(run: "Run", as_json: bool) -> None:
@@ -110,7 +121,7 @@ def _score(run: "Run", accuracy: float | None, balanced: float | None) -> str:
 @common_options
 def predict(run: str, images: str, as_json: bool, format: str | None, out: Path | None) -> None:
     """Label IMAGES (a folder, an archive, an .npz or one file) with a run's model."""
-    predictions = sslcore.predict(run, images, progress=progress)
+    predictions = sslcore.predict(run, images)
     common.warn("skipped", predictions.data.skipped)
     text = table([(each.path, each.label, percent(each.confidence)) for each in predictions])
     common.deliver(predictions, text, as_json, format, out)
@@ -126,7 +137,7 @@ def export(run: str, out: Path, refit: bool, as_json: bool) -> None:
     from sslcore.files import require_unused
 
     require_unused(out)
-    saved = sslcore.refit(run, progress=progress) if refit else sslcore.open_run(run)
+    saved = sslcore.refit(run) if refit else sslcore.open_run(run)
     sslcore.export_model(saved, out)
     show(as_json, {"run": saved.id, "out": str(out)}, f"Wrote the model of run {saved.id} to {out}.")
 
@@ -138,7 +149,7 @@ def export(run: str, out: Path, refit: bool, as_json: bool) -> None:
 @common_options
 def explain(run: str, images: str, out: Path, as_json: bool) -> None:
     """Write a mask and a box of where a run's model looked in each of IMAGES."""
-    found = sslcore.explain(run, images, out, progress=progress)
+    found = sslcore.explain(run, images, out)
     show(as_json, [each._asdict() for each in found], f"Wrote {len(found):,} masks and boxes to {out}.")
 
 

@@ -17,6 +17,8 @@ def command(
             words += [f"--{flag}" if value else f"--no-{flag}"]
         elif isinstance(value, dict):
             words += [word for pair in value.items() for word in ("--set", "{}={}".format(*pair))]
+        elif isinstance(value, tuple):
+            words += [word for each in value for word in (f"--{flag}", each)]
         elif value is not None:
             words += [f"--{flag}", ",".join(map(str, value)) if isinstance(value, list) else str(value)]
     return shlex.join(words)
@@ -24,6 +26,6 @@ def command(
 
 def command_of(run: Run) -> str:
     options = {"method": run.config.method, "budget": run.budget} | run.settings().keywords() | run.realism
-    options |= run.options.changes() | run.columns
+    options |= run.options.changes() | run.columns | {"plugin": run.plugin}
     line = command("train", run.source, run.folder_classes, run.label_file, options)
     return f"{line} --use-held-out" if run.uses_held_out else line

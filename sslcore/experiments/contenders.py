@@ -6,12 +6,11 @@ from typing import Any
 
 from sslcore.config import TrainConfig
 from sslcore.experiments.records import LABELS_ONLY
-from sslcore.methods import BASELINE
+from sslcore.methods import BASELINE, TRANSFER
 from sslcore.params import FINETUNE
-from sslcore.parsing import parse_assignments
+from sslcore.parsing import parse_entry
 
 NO_PRETRAINING = "none"
-TRANSFER = "transfer"  # a pretrained backbone, fine-tuned on the labels alone
 
 
 def contenders(methods: Sequence[str], pretraining: Sequence[str], shared: TrainConfig) -> dict[str, TrainConfig]:
@@ -31,5 +30,5 @@ def contenders(methods: Sequence[str], pretraining: Sequence[str], shared: Train
 
 
 def _parse(entry: str, start: TrainConfig) -> TrainConfig:
-    method, *assignments = (part.strip() for part in entry.split(":"))
-    return replace(start, method=method, params=parse_assignments(assignments))
+    method, params = parse_entry(entry)
+    return replace(start, method=method, params=params)

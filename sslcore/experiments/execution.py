@@ -1,5 +1,6 @@
 """Doing a study's trials, one after another here or side by side on Ray."""
 
+import pickle
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +10,11 @@ from sslcore.config import ResolvedConfig
 from sslcore.devices import choose_device
 from sslcore.experiments.records import Result, Trial
 from sslcore.files import scratch_folder
+from sslcore.methods import METHODS
 from sslcore.progress import Progress, Stopped
 from sslcore.ray_backend import RayCluster
+from sslcore.registry import Registered
+from sslcore.strategies import STRATEGIES
 from sslcore.training.learner import TrainTestData
 from sslcore.training.trainer import threads_for
 
@@ -43,9 +47,14 @@ def here(works: Iterable[tuple[Trial, Work | Exception]], progress: Progress) ->
 
 
 def on_ray(
-    address: str, device: str | None, works: Iterable[tuple[Trial, Work | Exception]], progress: Progress
+    address: str,
+    device: str | None,
+    plugins: list[type[Registered]],
+    works: Iterable[tuple[Trial, Work | Exception]],
+    progress: Progress,
 ) -> Outcomes:
     cluster = RayCluster(address)
+    packed = cluster.by_value(plugins)
     sent: dict[object, Any] = {}
     flying: dict[Any, tuple[Trial, Work, Callable[[Any], list[Result]]]] = {}
 
@@ -67,10 +76,9 @@ def on_ray(
                 sent[pool] = cluster.share(work.tensors.to(cluster.HOST))
             function, unpack = work.pack()
             model = work.config.model
-            weights = (
-                Path(model.embedder.weights).read_bytes() if model.embedder.weights and model.trains_embedder else b""
-            )
-            arguments = function, work.config, weights, device, sent[pool]
+            file = model.embedder.weights if model.trains_embedder else None
+            weights = Path(file).read_bytes() if file else b""
+            arguments = packed, function, work.config, weights, device, sent[pool]
             flying[cluster.submit(_on_worker, *arguments, threads=threads_for(work.config))] = trial, work, unpack
             yield from land(cluster.MOST_FLYING)
         yield from land(0)
@@ -81,8 +89,11 @@ def on_ray(
 
 
 def _on_worker(
-    work: Callable, config: ResolvedConfig, weights: bytes, device: str | None, tensors: TrainTestData
+    plugins: bytes, work: Callable, config: ResolvedConfig, weights: bytes, device: str | None, tensors: TrainTestData
 ) -> Any:
+    classes = pickle.loads(plugins)  # from the process that asked for this work
+    METHODS.add(METHODS.among(classes))
+    STRATEGIES.add(STRATEGIES.among(classes))
     with scratch_folder() as folder:
         if weights:
             (file := folder / "weights.safetensors").write_bytes(weights)

@@ -16,11 +16,12 @@ from sslcore.experiments.records import RANDOM, Result, Trial
 from sslcore.experiments.study import Study, work_key
 from sslcore.methods import BASELINE
 from sslcore.progress import Progress, silent
-from sslcore.strategies import STRATEGIES
+from sslcore.registry import Registered
+from sslcore.strategies import strategy_for
 from sslcore.strategies.picking import pick
 from sslcore.training.learner import Learner, TrainTestData
 from sslcore.training.pretraining import pretrained
-from sslcore.training.provenance import code_key
+from sslcore.training.provenance import code_key, key_of
 from sslcore.workspace.project import Project
 
 SIMULATION_CODE = ("strategies/", "experiments/simulation.py", "experiments/study.py")
@@ -83,8 +84,7 @@ class Simulation(Study):
         super().__init__(project, budgets, seeds, settings, realism)
         project = self.project
         names, data = list(dict.fromkeys([RANDOM, *strategies])), realism.apply(project.data, 0)
-        for name in names:
-            STRATEGIES.require(name)
+        self._strategies = {name: type(strategy_for(name)) for name in names}
         if self.budgets[-1] > (known := int((project.data.labels[data.pool] != UNLABELLED).sum())):
             raise UserError(f"The budget is {self.budgets[-1]:,}, but the pool has {known:,} labels to reveal.")
         ours = resolve(settings, data)
@@ -94,10 +94,21 @@ class Simulation(Study):
         code = {each.method: code_key(each, SIMULATION_CODE) for each in configs}
         for seed in range(seeds):
             for config in (replace(each, seed=seed) for each in configs):
-                for name in names:
-                    key = work_key(config, project.data.fingerprint, code[config.method], name, self.budgets, realism)
+                for name, strategy in self._strategies.items():
+                    key = work_key(
+                        config,
+                        project.data.fingerprint,
+                        code[config.method],
+                        name,
+                        key_of(strategy),
+                        self.budgets,
+                        realism,
+                    )
                     self._configs[Trial(key, name, self.budgets[-1], seed)] = config
         self.make_record({"strategies": list(strategies)})
+
+    def plugins(self) -> list[type[Registered]]:
+        return [*super().plugins(), *(each for each in self._strategies.values() if each.plugin_origin)]
 
     def trial_seconds(self, trial: Trial) -> float:
         return 0.8 * len(self.budgets) * super().trial_seconds(trial)

@@ -16,6 +16,7 @@ from sslcore.experiments.records import Result, StudyRecord, Trial
 from sslcore.experiments.runtime import RuntimeEstimator
 from sslcore.progress import Progress, ProgressTracker, Stopped, silent
 from sslcore.randomness import CPU
+from sslcore.registry import Registered, plugin_files
 from sslcore.scheduler import Task
 from sslcore.training.learner import TrainTestData
 from sslcore.training.setup import fingerprint
@@ -54,6 +55,11 @@ class Study(Task):
     def prepare(self, trial: Trial, progress: Progress) -> Work:
         raise NotImplementedError
 
+    def plugins(self) -> list[type[Registered]]:
+        return list(
+            {config.method_class: None for config in self._configs.values() if config.method_class.plugin_origin}
+        )
+
     def trial_seconds(self, trial: Trial) -> float:
         return self._runtime.seconds(self._configs[trial], len(self.project.data.pool))
 
@@ -86,11 +92,14 @@ class Study(Task):
                 report("Trials", finished, len(record.trials))
 
         count(done)
+        plugins = self.plugins()
         try:
             for wave in filter(None, waves):
                 works = self._works(wave, within_trial)
                 for trial, outcome in (
-                    on_ray(ray, self.settings.device, works, within_trial) if ray else here(works, within_trial)
+                    on_ray(ray, self.settings.device, plugins, works, within_trial)
+                    if ray
+                    else here(works, within_trial)
                 ):
                     if isinstance(outcome, Exception):
                         log.debug("A trial failed", exc_info=outcome)
@@ -128,7 +137,7 @@ class Study(Task):
             request | {"budgets": self.budgets, "seeds": self.seeds} | settings.keywords() | self.realism.changes()
         )
         project, data = self.project, self.realism.apply(self.project.data, 0)
-        options = request | project.options.changes() | project.columns
+        options = request | {"plugin": plugin_files(self.plugins())} | project.options.changes() | project.columns
         line = command(self.kind, project.source, project.chosen_folder_classes, project.label_file, options)
         file = project.workspace.studies / f"{self.kind}-{digest(trials, project.id)[:10]}.json"
         backbone = next(filter(None, (config.pretrained_name for config in self._configs.values())), None)

@@ -38,7 +38,7 @@ class Auto(BlendedMethod):
 
     @classmethod
     def variant(cls, mode: str, on_vectors: bool) -> type[Method]:
-        if mode == FROZEN:
+        if mode == FROZEN or cls.plugin_origin:  # a plug-in is never swapped for another method
             return cls
         return BlendedPropagation if on_vectors and mode == SCRATCH else MeanTeacher
 

@@ -24,7 +24,7 @@ class Supervised(GradientMethod):
 
     @classmethod
     def variant(cls, mode: str, on_vectors: bool) -> type[Method]:
-        return Probe if mode == FROZEN else cls
+        return Probe if mode == FROZEN and not cls.plugin_origin else cls
 
     def loss(self, batch: Batch) -> Losses:
         return {"labelled": F.cross_entropy(self.network(self.views.strong(batch.labelled)), batch.targets)}

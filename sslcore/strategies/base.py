@@ -1,10 +1,13 @@
 """What every strategy offers."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+import torch
 from torch import Tensor
 
+from sslcore.params import BaseParams as BaseParams
+from sslcore.params import param as param
 from sslcore.randomness import Random
 from sslcore.registry import Registered
 from sslcore.strategies.context import QueryContext
@@ -17,13 +20,33 @@ class Strategy(Registered):
 
     description: ClassVar[str]
     why: ClassVar[str]  # opens the reason given for each pick
-    needs_model: ClassVar[bool] = True
+    needs_model: ClassVar[bool] = True  # if so, `maxherding` picks in its place until two classes have a label
 
-    def score(self, context: QueryContext, candidates: np.ndarray, random: Random) -> Tensor:
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if cls.plugin_origin:  # the words of its base would describe another strategy
+            cls.description = vars(cls).get("description") or " ".join((cls.__doc__ or "Your own strategy").split())
+            cls.why = vars(cls).get("why") or f"Chosen by {cls.name}"
+
+    def __init__(self, params: Any) -> None:
+        self.params = params
+
+    def score(self, context: QueryContext, candidates: np.ndarray, random: Random) -> Tensor | np.ndarray:
         """A number for each of the candidate rows. The highest are picked."""
         raise NotImplementedError
 
     def choose(self, context: QueryContext, candidates: np.ndarray, count: int, random: Random) -> Chosen:
         """Exactly `count` of the candidate rows. There are always so many."""
-        top = self.score(context, candidates, random).topk(count)
+        scores = torch.as_tensor(self.score(context, candidates, random))
+        if scores.shape != candidates.shape:
+            raise ValueError(f"score has to give one number for each candidate, not the shape {tuple(scores.shape)}.")
+        top = scores.topk(count)
         return candidates[top.indices.numpy()], top.values.numpy()
+
+    def checked_choice(self, context: QueryContext, candidates: np.ndarray, count: int, random: Random) -> Chosen:
+        rows, scores = map(np.asarray, self.choose(context, candidates, count, random))
+        if rows.shape != (count,) or len(np.intersect1d(rows, candidates)) != count:
+            raise ValueError(f"choose has to give {count} different rows from among the candidates.")
+        if scores.shape != (count,) or np.isnan(scores).any():
+            raise ValueError("Each pick needs a score that is a number, and not NaN.")
+        return rows, scores

@@ -57,8 +57,12 @@ class QueryContext:
 
     @property
     def trained(self) -> Model:
-        assert self.model is not None
+        assert self.model is not None, "There is no model until two classes have a label. Set needs_model = True."
         return self.model
+
+    @property
+    def probabilities(self) -> Tensor:
+        return self.trained.probabilities
 
     def guess(self, row: int) -> tuple[str, float] | tuple[None, None]:
         if self.model is None:

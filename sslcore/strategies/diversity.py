@@ -64,7 +64,7 @@ class BADGE(Strategy):
     why = "Doubtful, and unlike the other picks"
 
     def choose(self, context: QueryContext, candidates: np.ndarray, count: int, random: Random) -> Chosen:
-        p = context.trained.probabilities[candidates]
+        p = context.probabilities[candidates]
         hidden = context.trained.head.expand(context.embeddings[candidates])
         errors = p - F.one_hot(p.argmax(1), p.shape[1])
         lengths = errors.square().sum(1) * hidden.square().sum(1)

@@ -8,7 +8,7 @@ import torch
 from sslcore.data.dataset import UNLABELLED
 from sslcore.neighbors.search import nearest
 from sslcore.randomness import Random
-from sslcore.strategies import STRATEGIES
+from sslcore.strategies import strategy_for
 from sslcore.strategies.context import QueryContext
 from sslcore.wording import counted
 
@@ -27,9 +27,9 @@ class Pick:
 @torch.no_grad()
 def pick(context: QueryContext, name: str, count: int, seed: int = 0, rejected: np.ndarray | None = None) -> list[Pick]:
     """The pending picks, then exactly min(count, open images) new ones. Mask `rejected` closes more images."""
-    strategy = STRATEGIES[name]()
+    strategy = strategy_for(name)
     if strategy.needs_model and context.model is None:
-        strategy = STRATEGIES[WITHOUT_MODEL]()
+        strategy = strategy_for(WITHOUT_MODEL)
     is_open = context.labels == UNLABELLED
     is_open[context.pending] = False
     if rejected is not None:
@@ -44,7 +44,7 @@ def pick(context: QueryContext, name: str, count: int, seed: int = 0, rejected: 
     candidates = np.sort(unseen[np.unique(context.copies[unseen], return_index=True)[1]])
     rows, scores = np.empty(0, int), np.empty(0)
     if count and len(candidates):
-        rows, scores = strategy.choose(context, candidates, min(count, len(candidates)), Random(seed))
+        rows, scores = strategy.checked_choice(context, candidates, min(count, len(candidates)), Random(seed))
     spare = np.setdiff1d(open_rows, rows)[: count - len(rows)]
     earlier = len(context.pending)
     whys = [strategy.why] * (earlier + len(rows)) + ["Only copies of other images are left"] * len(spare)

@@ -33,7 +33,7 @@ class LeastConfidence(Strategy):
     why = "Among the weakest guesses"
 
     def score(self, context: QueryContext, candidates: np.ndarray, random: Random) -> Tensor:
-        return 1 - context.trained.probabilities[candidates].amax(1)
+        return 1 - context.probabilities[candidates].amax(1)
 
 
 class Margin(Strategy):
@@ -42,7 +42,7 @@ class Margin(Strategy):
     why = "Among the closest calls"
 
     def score(self, context: QueryContext, candidates: np.ndarray, random: Random) -> Tensor:
-        return margin_of(context.trained.probabilities[candidates])
+        return margin_of(context.probabilities[candidates])
 
 
 class Entropy(Strategy):
@@ -51,7 +51,7 @@ class Entropy(Strategy):
     why = "Among the least certain guesses"
 
     def score(self, context: QueryContext, candidates: np.ndarray, random: Random) -> Tensor:
-        return entropy_of(context.trained.probabilities[candidates])
+        return entropy_of(context.probabilities[candidates])
 
 
 class ExpectedGradientLength(Strategy):
@@ -62,7 +62,7 @@ class ExpectedGradientLength(Strategy):
     why = "Its label would move the model"
 
     def score(self, context: QueryContext, candidates: np.ndarray, random: Random) -> Tensor:
-        p = context.trained.probabilities[candidates]
+        p = context.probabilities[candidates]
         hidden = context.trained.head.expand(context.embeddings[candidates])
         error_lengths = (1 - 2 * p + p.square().sum(1, keepdim=True)).clamp_min(0).sqrt()
         return (hidden.square().sum(1) + 1).sqrt() * (p * error_lengths).sum(1)
@@ -92,7 +92,7 @@ class Consistency(Strategy):
     def score(self, context: QueryContext, candidates: np.ndarray, random: Random) -> Tensor:
         assert context.trained.perturbed
         views = [context.trained.perturbed(candidates, random) for _ in range(AUGMENTATIONS)]
-        return torch.stack([context.trained.probabilities[candidates], *views]).var(0, correction=0).sum(1)
+        return torch.stack([context.probabilities[candidates], *views]).var(0, correction=0).sum(1)
 
     def choose(self, context: QueryContext, candidates: np.ndarray, count: int, random: Random) -> Chosen:
         return super().choose(context, subsample(candidates, max(MOST_AUGMENTED, count), random), count, random)

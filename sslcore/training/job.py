@@ -19,6 +19,7 @@ from sslcore.diagnostics.metrics import has_uneven_classes
 from sslcore.errors import UserError, plain_words
 from sslcore.files import staged
 from sslcore.progress import Progress, Stopped, silent
+from sslcore.registry import plugin_files
 from sslcore.scheduler import Task
 from sslcore.training.learner import Learner, TrainTestData
 from sslcore.training.observer import Observer, PretrainingObserver
@@ -89,6 +90,7 @@ class Job(Task):
     @classmethod
     def again(cls, project: Project, run: Run, rows: Iterable[int]) -> Self:
         """A new run with all that `run` was given, wrong labels and reveals included, and these pool rows' labels."""
+        run.require_method()
         run = Run.load(run.folder)  # a page's copy may lack the latest reveals
         data, pool = _unchanged_data(run, project), run.pool()
         revealed, labels = _hidden(pool, [*run.revealed_rows, *rows]), pool.labels.copy()
@@ -100,7 +102,7 @@ class Job(Task):
 
     @classmethod
     def _begin(cls, project: Project, run: Run, data: Dataset, pool: Pool) -> Self:
-        run.project = project.id
+        run.project, run.plugin = project.id, next(iter(plugin_files([run.config.method_class])), None)
         run.code, run.has_uneven_test_set = code_key(run.config), has_uneven_classes(data.labels[data.test])
         if run.config.pretrain:
             run.config = run.config.with_weights(run.encoder_file)
@@ -110,6 +112,7 @@ class Job(Task):
     @classmethod
     def resume(cls, project: Project, run: Run) -> Self:
         """Queue a stopped, failed or interrupted run again. It goes on from its last checkpoint, on its own labels."""
+        run.require_method()
         data = _unchanged_data(run, project)
         choose_device(run.config.device)
         lock = take_ownership(run.folder)

@@ -1,5 +1,7 @@
 """Turning what a model sees into a frame."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sslcore.data.dataset import UNLABELLED
@@ -11,10 +13,12 @@ from sslcore.neighbors.search import neighbours_of
 from sslcore.strategies.context import QueryContext
 from sslcore.strategies.picking import Pick, pick
 from sslcore.training.inference import infer
+from sslcore.training.learner import FittedModel
 from sslcore.workspace.frames import Frame
 
 MAP_STRATEGIES = ("entropy", "margin", "k-center")
 MAP_PICKS = 6
+PICKS = "next"  # the key of the picks that `draw_picks` is given
 MOST_MAPPED = 100_000
 
 
@@ -52,6 +56,20 @@ def draw_frame(
     if picks is None:
         picks = {name: pick(context, name, MAP_PICKS) for name in MAP_STRATEGIES}
     return Frame(step, rows, context.labels, predictions, confidence, pseudo_labels, layout, surface, picks)
+
+
+def draw_picks(projector: Projector, fitted: FittedModel, pool: np.ndarray, picks: list[Pick]) -> Frame:
+    """`pool` is what the frame calls each image."""
+    whole = fitted.context
+    picked = [each.row for each in picks]
+    rows = np.union1d(sample_rows(whole.labels, MOST_MAPPED), picked).astype(int)
+    model = whole.model and whole.model._replace(probabilities=whole.model.probabilities[rows])
+    shown = replace(whole, embeddings=whole.embeddings[rows], labels=whole.labels[rows], model=model)
+    marks = {PICKS: [replace(each, row=int(np.searchsorted(rows, each.row))) for each in picks]}
+    plane = Plane.of(fitted.network, fitted.learner.tensors.pool)
+    identities = pool[rows]
+    frame = draw_frame(projector, 0, rows if plane else identities, shown, shown.labels, plane, marks)
+    return replace(frame, rows=identities)
 
 
 class Plane:

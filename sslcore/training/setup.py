@@ -1,6 +1,6 @@
 """From a project and a request to the data and labels that a run trains on, and what has become of them since."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
@@ -14,7 +14,9 @@ from sslcore.data.dataset import UNLABELLED, Dataset, Role
 from sslcore.data.domains import join
 from sslcore.data.realism import Realism
 from sslcore.errors import UserError
-from sslcore.methods import METHODS
+from sslcore.methods import method_named
+from sslcore.progress import Progress, silent
+from sslcore.workspace.catalogue import Catalogue
 from sslcore.workspace.history import Action, Event
 from sslcore.workspace.project import Project
 from sslcore.workspace.run import Pool, Run
@@ -25,7 +27,7 @@ def training_data(project: Project, settings: TrainConfig, realism: Realism, use
     data = annotations.data
     if use_held_out:
         data = replace(data, roles=np.where(annotations.excluded, Role.ASIDE, Role.POOL))
-    if METHODS[settings.method].learns_from_bags:
+    if method_named(settings.method).learns_from_bags:
         data = deal_labels(data, annotations.excluded)
     data = realism.apply(data, settings.seed)
     return join(data, project.beside(settings.source_domain).data) if settings.source_domain else data
@@ -41,6 +43,14 @@ def has_changed(project: Project, source: str | None, earlier: str) -> bool:
         return fingerprint(project, source) != earlier
     except UserError:  # the source domain is gone
         return True
+
+
+def project_of(run: Run, progress: Progress = silent) -> Project:
+    catalogue = Catalogue(run.workspace)
+    entry = catalogue.get(run.project) if run.project else None
+    source = entry.source if entry else catalogue.follow(run.source)
+    choices = asdict(run.options) | run.columns
+    return Project(run.workspace, source, run.folder_classes, run.label_file, progress, choices=choices)
 
 
 def data_of(run: Run, project: Project) -> Dataset:
@@ -112,7 +122,7 @@ def reveal_budget(data: Dataset, settings: TrainConfig, realism: Realism) -> Poo
     truth, bags, from_source = data.labels[rows], data.bags[rows], data.from_source[rows]
     own = np.where(from_source, UNLABELLED, truth)
     labels, validation = realism.reveal(own, len(data.classes), settings.budget, settings.seed)
-    if METHODS[settings.method].learns_from_bags:
+    if method_named(settings.method).learns_from_bags:
         labels = reveal_whole_bags(labels, truth, bags)
     paths, digests = np.array(data.paths)[rows], np.array(data.digests)[rows]
     labels = np.where(from_source, truth, labels)

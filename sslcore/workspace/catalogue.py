@@ -61,6 +61,9 @@ class ProjectEntry:
             rows = database.execute("SELECT source FROM location WHERE project = ?", (self.id,))
             return {self.source, *(source for (source,) in rows)}
 
+    def summary(self) -> dict[str, object]:
+        return {"name": self.name, "data": self.source, "labels": self.count_labels()}
+
     def owns(self, project: str | None, source: str) -> bool:
         """Whether a run or study is this project's. One that names no project goes by where its data was."""
         return project == self.id if project else source in self.places

@@ -23,6 +23,7 @@ from sslcore.diagnostics import metrics
 from sslcore.diagnostics.review import PoolPredictions
 from sslcore.errors import UserError
 from sslcore.files import known_fields, staged, undamaged
+from sslcore.methods import METHODS
 from sslcore.workspace.home import Workspace
 from sslcore.workspace.ownership import is_owned
 from sslcore.workspace.schema import upgraded_run
@@ -119,6 +120,7 @@ class Run:
     code: str | None = None  # a hash of the code that it began with
     read_options: dict[str, Any] = field(default_factory=LITERAL.changes)  # the fields of its `ReadOptions`
     columns: dict[str, str] = field(default_factory=dict)  # those chosen in `label_file`
+    plugin: str | None = None  # the file of its method. It is only ever shown, never loaded
 
     @property
     def options(self) -> ReadOptions:
@@ -217,6 +219,13 @@ class Run:
             in_study=False,
             shared_baseline=None,
         )
+
+    def require_method(self) -> None:
+        if self.config.method not in METHODS:
+            flag = f"--plugin {self.plugin or 'FILE'}"
+            raise UserError(
+                f"This needs the plug-in method {self.config.method!r}. Start sslcore with {flag}, or call load_plugin."
+            )
 
     def require_model(self) -> None:
         if not self.has_model:

@@ -13,10 +13,12 @@ from sslcore.app.annotate.lasso import lasso
 from sslcore.app.changes import follow_changes, undo_buttons
 from sslcore.app.exporting import annotation_model_download, label_export
 from sslcore.app.importing import label_import
+from sslcore.app.params import param_inputs
 from sslcore.app.state import OpenDataset, app_state
 from sslcore.app.text import mistakes_shown, plain, show_activity
 from sslcore.params import SCRATCH
-from sslcore.strategies import STRATEGIES
+from sslcore.parsing import parse_entry
+from sslcore.strategies import DEFAULT_STRATEGY, STRATEGIES
 
 POLL_SECONDS = 0.4
 KEYBOARD, GRID, MAP, SPOT_CHECK = "Keyboard", "Grid", "Map", "Spot-check"
@@ -44,15 +46,30 @@ def annotate_bar(session: AnnotationSession) -> str:
 
 def _strategy_select(session: AnnotationSession) -> None:
     """A project has one queue, so a choice made in one tab shows in the others."""
-    names, default = list(STRATEGIES), next(iter(STRATEGIES))
-    wanted = view_state.chosen("strategy", names, default)
-    is_first = "strategy" not in st.session_state.visit
+    wanted, is_first = _strategy_inputs(), "strategy" not in st.session_state.visit
     if view_state.get("strategy") if is_first else wanted != st.session_state.visit["strategy"]:
         session.strategy = wanted
     st.session_state.visit["strategy"] = session.strategy
-    view_state.put("strategy", None if session.strategy == default else session.strategy)
+    if session.strategy != wanted:
+        name, given = parse_entry(session.strategy)
+        view_state.put("strategy", None if name == DEFAULT_STRATEGY else name, resets=["strategy"])
+        for parameter, value in given.items():
+            view_state.put(f"strategy.{parameter}", value.lower() if value in ("True", "False") else value)
+        st.rerun()
+
+
+def _strategy_inputs() -> str:
+    """The strategy that this tab's URL asks for, with its parameters."""
+    names = list(STRATEGIES)
     about = "\n".join(f"- **{name}**: {STRATEGIES[name].description}" for name in names)
-    view_state.selectbox("Pick by", names, "strategy", default, width=140, help=about)
+    name = view_state.selectbox(
+        "Pick by", names, "strategy", DEFAULT_STRATEGY, resets=["strategy"], width=140, help=about
+    )
+    if not STRATEGIES[name].Params.declared():
+        return name
+    with st.popover("Parameters", key="strategy-menu"):
+        values = param_inputs(STRATEGIES[name].Params, "strategy")
+    return ":".join([name, *(f"{parameter}={value}" for parameter, value in values.items())])
 
 
 def labelling(session: AnnotationSession, way: str) -> None:

@@ -18,12 +18,12 @@ from sslcore.data.access import ROOTS
 from sslcore.data.dataset import Dataset
 from sslcore.data.realism import Realism
 from sslcore.experiments.comparison import Comparison
-from sslcore.experiments.contenders import NO_PRETRAINING, TRANSFER
+from sslcore.experiments.contenders import NO_PRETRAINING
 from sslcore.experiments.planning import plan_study
 from sslcore.experiments.records import RANDOM, StudyRecord, list_records
 from sslcore.experiments.simulation import Simulation
 from sslcore.experiments.study import Study, known_labels
-from sslcore.methods import BASELINE, PRETEXTS, methods_for_single_images
+from sslcore.methods import BASELINE, PRETEXTS, TRANSFER, methods_for_single_images
 from sslcore.parsing import parse_counts
 from sslcore.strategies import STRATEGIES
 from sslcore.wording import counted
@@ -97,7 +97,17 @@ def _entries(kind: str, data: Dataset, request: dict[str, Any]) -> dict[str, Any
     if kind == Simulation.kind:
         names = [name for name in STRATEGIES if name != RANDOM]
         label, usual = "Strategies, against random", request.get("strategies", ["auto", "margin"])
-        return {"strategies": view_state.multiselect(label, names, "study.strategies", usual, select_all=False)}
+        return {
+            "strategies": view_state.multiselect(
+                label,
+                names,
+                "study.strategies",
+                usual,
+                accept_new_options=True,
+                select_all=False,
+                help="To set a parameter, type it in, as in NAME:PARAMETER=VALUE." if STRATEGIES.plugins else None,
+            )
+        }
     chosen = view_state.multiselect(
         "Methods, against labels only",
         _contenders() if data.is_vectors else [*_contenders(), TRANSFER],

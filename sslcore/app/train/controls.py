@@ -8,6 +8,7 @@ from sslcore.api import background
 from sslcore.app import view_state
 from sslcore.app.changes import follow_changes
 from sslcore.app.choosing import chosen_project, data_bar
+from sslcore.app.params import param_inputs
 from sslcore.app.saved import view_run
 from sslcore.app.state import app_state
 from sslcore.app.text import mistakes_shown, show_changed_settings
@@ -16,8 +17,8 @@ from sslcore.app.train.preview import augmentation_preview
 from sslcore.config import PRETRAIN_STEPS, TrainConfig, default_mode, resolve
 from sslcore.data.dataset import UNLABELLED, Dataset
 from sslcore.embeddings.timm_backbone import DEFAULT_BACKBONE
-from sslcore.methods import METHODS, PRETEXTS
-from sslcore.params import FINETUNE, FROZEN, MODES, SCRATCH, Param
+from sslcore.methods import METHODS, PRETEXTS, card_of
+from sslcore.params import FINETUNE, FROZEN, MODES, SCRATCH
 from sslcore.workspace.project import Project
 
 LABELS_PER_CLASS = 4
@@ -93,7 +94,7 @@ def _advanced(data: Dataset, method: str, is_shown: bool) -> dict[str, Any]:
                 ["", *PRETEXTS],
                 "pretrain",
                 "",
-                format_func=lambda name: PRETEXTS[name].card.title if name else "No",
+                format_func=lambda name: card_of(name).title if name else "No",
                 help="First train a small encoder with no labels at all. It takes the place of a downloaded backbone.",
                 width=248,
             )
@@ -127,18 +128,7 @@ def _advanced(data: Dataset, method: str, is_shown: bool) -> dict[str, Any]:
             if mode != FROZEN and variant.gradient_trained:
                 warning = "Only if a mirror image keeps its class: a flip turns b into d."
                 chosen["flip"] = view_state.toggle("Mirror images", "flip", mode == FINETUNE, help=warning)
-    st.markdown(f"**{METHODS[method].card.title}**")
+    st.markdown(f"**{card_of(method).title}**")
     with st.container(horizontal=True, width=520):
-        declared = variant.Params.declared().items()
-        chosen["params"] = {name: _param_input(name, each, mode) for name, each in declared}
+        chosen["params"] = param_inputs(variant.Params, "set", mode)
     return chosen
-
-
-def _param_input(name: str, declared: Param, mode: str) -> Any:
-    label, default, key = name.replace("_", " ").capitalize(), declared.defaults[mode], f"set.{name}"
-    if declared.choices:
-        return view_state.selectbox(label, declared.choices, key, default, help=declared.help, width=160)
-    assert declared.bounds
-    low, high = map(type(default), declared.bounds)
-    form = "%g" if isinstance(default, float) else None
-    return view_state.number(label, key, default, low, high, format=form, help=declared.help, width=160)

@@ -6,7 +6,7 @@ from sslcore.app import view_state
 from sslcore.app.widgets import synced
 from sslcore.config import DEFAULT_METHOD, trains_on_pixels
 from sslcore.data.dataset import Dataset
-from sslcore.methods import METHODS, RECOMMENDED
+from sslcore.methods import METHODS, RECOMMENDED, card_of
 
 DEMO_METHOD = "fixmatch"  # on pixels from scratch, it is the one that people come to see
 
@@ -15,7 +15,7 @@ def method_menu(data: Dataset) -> str:
     default = DEMO_METHOD if trains_on_pixels(data) else DEFAULT_METHOD
     method, others = (
         view_state.chosen("method", METHODS, default),
-        [name for name in METHODS if name not in RECOMMENDED],
+        [name for name in METHODS.built_in if name not in RECOMMENDED],
     )
 
     def choose(name: str | None) -> None:
@@ -27,14 +27,16 @@ def method_menu(data: Dataset) -> str:
         st.markdown(":small[Method]")
         menu = st.popover(title_of(method), width=220, key="method-menu", on_change="rerun")
     with menu, st.container(width=480):
-        st.radio(
-            "Recommended",
-            RECOMMENDED,
-            RECOMMENDED.index(method) if method in RECOMMENDED else None,
-            title_of,
-            captions=[METHODS[name].card.choose_when for name in RECOMMENDED],
-            **synced("recommended", method if method in RECOMMENDED else None, choose),
-        )
+        for title, names in (("Your own", list(METHODS.plugins)), ("Recommended", list(RECOMMENDED))):
+            if names:
+                st.radio(
+                    title,
+                    names,
+                    names.index(method) if method in names else None,
+                    title_of,
+                    captions=[card_of(name).choose_when or card_of(name).idea for name in names],
+                    **synced(title.lower(), method if method in names else None, choose),
+                )
         with st.expander(f"{len(others)} more methods", expanded=method in others):
             st.pills(
                 "More methods",
@@ -49,12 +51,12 @@ def method_menu(data: Dataset) -> str:
 
 
 def title_of(name: str) -> str:
-    return METHODS[name].card.title
+    return card_of(name).title
 
 
 def method_card(name: str) -> None:
-    card = METHODS[name].card
+    card = card_of(name)
     st.markdown(f"#### {card.title}\n{card.idea}", anchors=False)
-    st.markdown(f"**It assumes:** {card.assumption}\n\n**Choose it when:** {card.choose_when}")
-    st.markdown(f"**Loss:** ${card.loss}$")
+    rows = {"It assumes": card.assumption, "Choose it when": card.choose_when, "Loss": card.loss and f"${card.loss}$"}
+    st.markdown("\n\n".join(f"**{title}:** {text}" for title, text in rows.items() if text))
     st.caption(card.paper)

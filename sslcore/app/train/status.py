@@ -12,7 +12,7 @@ from sslcore.app.state import app_state
 from sslcore.app.text import mistakes_shown, plain, show_activity
 from sslcore.app.train.controls import MODE_NAMES
 from sslcore.devices import describe_device
-from sslcore.methods import PRETEXTS
+from sslcore.methods import card_of
 from sslcore.training.job import Job
 from sslcore.viz.report_subject import ReportSubject
 from sslcore.workspace.project import Project
@@ -60,7 +60,7 @@ def _setting(run: Run) -> str:
     where = describe_device(device) if device.type == "cpu" or torch.accelerator.is_available() else "GPU"
     if run.config.pretrain:
         use = "trained further" if run.config.model.trains_embedder else "frozen"
-        return f"pretrained by {PRETEXTS[run.config.pretrain].card.title}, then {use}, on the {where}"
+        return f"pretrained by {card_of(run.config.pretrain).title}, then {use}, on the {where}"
     return f"{MODE_NAMES[run.config.mode].lower()} on the {where}"
 
 

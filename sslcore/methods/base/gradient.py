@@ -82,6 +82,8 @@ class GradientMethod(Method):
             group["lr"] = self.params.learning_rate * group["pace"] * pace
         batch = self.draw_batch()
         losses = self.loss(batch)
+        if not isinstance(losses, dict):
+            raise TypeError('loss has to return a dictionary of terms, such as {"labelled": tensor}.')
         self.optimiser.zero_grad()
         torch.stack(list(losses.values())).sum().backward()
         self.optimiser.step()

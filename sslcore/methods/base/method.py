@@ -33,10 +33,10 @@ class Checkpoint(NamedTuple):
 class Card(NamedTuple):
     title: str
     idea: str
-    assumption: str
-    loss: str  # LaTeX
-    paper: str
-    choose_when: str
+    assumption: str = ""
+    loss: str = ""  # LaTeX
+    paper: str = ""
+    choose_when: str = ""
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,11 @@ class Method(nn.Module, Registered):
     guesses: Tensor
     kept: Tensor
     flips: Tensor
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if cls.plugin_origin and "card" not in vars(cls):  # the card of its base would describe another method
+            cls.card = Card(cls.name, " ".join((cls.__doc__ or "A method of your own.").split()))
 
     def __init__(self, task: Task, params: Any) -> None:
         super().__init__()

@@ -38,9 +38,8 @@ def read_for(run: Run, images: DataLike, progress: Progress = silent) -> Dataset
     options = LITERAL if scale is None else INFERRED
     if not isinstance(images, str | os.PathLike):
         return read_in_memory(images, run.workspace.cache, progress, options).rescaled(scale)
-    return sources.read(sources.locate(os.fspath(images)), run.workspace.cache, progress, options=options).rescaled(
-        scale
-    )
+    source = sources.locate(os.fspath(images))
+    return sources.read(source, run.workspace.cache, progress, options=options).rescaled(scale)
 
 
 def load_for(run: Run, data: Dataset, cache: Path, progress: Progress = silent) -> tuple[Network, TensorStore]:

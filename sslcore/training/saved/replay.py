@@ -75,10 +75,18 @@ class Replay:
             for step in self.steps[::-1] if is_final else self.steps[-1:]:
                 file, snapshot = self.run.frame_file(step), self.snapshot(step)
                 if snapshot and (not file.exists() or Frame.load(file).layout.awaits_umap):
-                    shown = snapshot.rows[sample_rows(snapshot.labels, MOST_MAPPED)]
-                    self.draw(step, snapshot.at(shown), projector).save(file)
+                    self._draw_sample(step, snapshot, projector).save(file)
             if is_final:
                 return
+
+    def last_frame(self) -> Frame:
+        step = self.steps[-1]
+        if (file := self.run.frame_file(step)).exists() and not (frame := Frame.load(file)).layout.awaits_umap:
+            return frame
+        return self._draw_sample(*self.snapshot_near(1), Projector())
+
+    def _draw_sample(self, step: int, snapshot: Snapshot, projector: Projector) -> Frame:
+        return self.draw(step, snapshot.at(snapshot.rows[sample_rows(snapshot.labels, MOST_MAPPED)]), projector)
 
     @cached_property
     def _network(self) -> Network:
