@@ -136,12 +136,10 @@ def headline(bench: Bench) -> None:
         ("EuroSAT", "auto", 40, 5, 85), ("flowers", "auto", 20, 5, 93), ("digits", "auto", 40, 5, 96),
     ]  # fmt: skip
     found = bench.fill({(t, m): seeds(t[3], t[0], m, t[2]) for t in targets for m in (t[1], BASELINE)})
-    rows: list[tuple[object, ...]] = [
-        ("Data", "Method", "Labels", "Seeds", "Target", "Accuracy", "Labels only", "Seconds")
-    ]
+    rows: list[tuple[object, ...]] = [("Data", "Method", "Labels", "Seeds", "Accuracy", "Labels only", "Seconds")]
     for target in targets:
         ours, baseline = found[target, target[1]], found[target, BASELINE]
-        rows.append((*target, f"{ours.accuracy:.2f}", f"{baseline.accuracy:.2f}", f"{ours.seconds:.1f}"))
+        rows.append((*target[:4], f"{ours.accuracy:.2f}", f"{baseline.accuracy:.2f}", f"{ours.seconds:.1f}"))
     publish("headline", rows)
 
 
@@ -224,7 +222,8 @@ def savings(bench: Bench) -> None:
         rounds = (1, 3, 5) if count == SCRATCH_SEEDS else (1, 2, 3, 4, 5)  # from scratch, each is a whole run
         for method in ("auto", BASELINE):
             lanes = (
-                SimulatedSession(strategy, resolve(TrainConfig(method, seed=seed), data), [each * classes for each in per_class],
+                SimulatedSession(strategy, resolve(TrainConfig(method, seed=seed), data),
+                     [each * classes for each in per_class],
                      data.classes, data.pool, data.copies[data.pool], truth, truth < 0)
                 for strategy, per_class in (("auto", rounds), ("random", (10,)))
                 for seed in range(count)

@@ -43,8 +43,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             images = write_images(Path(folder), suffix, deep)
             earlier, now = seconds(Path(sys.argv[1]), images), seconds(Path(__file__).parent.parent, images)
-        cells = [f"{ours:.1f} s ({ours / theirs:.2f})" for ours, theirs in zip(now, earlier, strict=True)]
-        rows.append([kind, *cells])
+        print(kind, "against CHECKOUT:", *(f"{ours / theirs:.2f}" for ours, theirs in zip(now, earlier, strict=True)))
+        rows.append([kind, *(f"{ours:.1f} s" for ours in now)])
     publish("opening", rows)
 
 

@@ -230,7 +230,7 @@ def main() -> None:
             "auto": auto_on_features(scratch), "sweep": sweep(scratch),
         }  # fmt: skip
         rows = [print(*row, flush=True) or row for name in sys.argv[1:] or parts for row in parts[name]]
-    publish("none" if sys.argv[1:] else "responsiveness", [("What", "Target", "Measured"), *rows])
+    publish("none" if sys.argv[1:] else "responsiveness", [("What", "Measured"), *(row[::2] for row in rows)])
 
 
 if __name__ == "__main__":

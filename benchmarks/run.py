@@ -164,7 +164,7 @@ def main(names: tuple[str, ...], as_json: bool, turns: int) -> None:
                 ratios[row.name] = min(ratio, ratios.get(row.name, ratio))
                 table.append(cells)
                 print(*cells, sep=" | ", file=sys.stderr, flush=True)
-        publish("none" if names or as_json else "speed", table)
+        publish("none" if names or as_json else "speed", [cells[:-1] for cells in table])
     if as_json:
         print(json.dumps([{"name": name, "ratio": round(ratio, 2)} for name, ratio in ratios.items()]))
 

@@ -97,11 +97,11 @@ def weak(folder: Path) -> None:
     (auc, first, seconds), (plain_auc, plain_first, _) = over_seeds(bag_figures, folder)
     overlap, accuracy, box_seconds = over_seeds(box_figures, folder)
     rows = [
-        ("What", "Target", "Measured", "Labels only", "Seconds"),
-        ("Bags: AUC", "0.95", f"{auc:.3f}", f"{plain_auc:.3f}", f"{seconds:.0f}"),
-        ("Bags: the 9 is ranked first", "90%", f"{first:.1%}", f"{plain_first:.1%}", ""),
-        ("Clutter: boxes that overlap by half", "70%", f"{overlap:.1%}", "the same model", f"{box_seconds:.0f}"),
-        ("Clutter: accuracy", "", f"{accuracy:.1%}", "the same model", ""),
+        ("What", "Measured", "Labels only", "Seconds"),
+        ("Bags: AUC", f"{auc:.3f}", f"{plain_auc:.3f}", f"{seconds:.0f}"),
+        ("Bags: the 9 is ranked first", f"{first:.1%}", f"{plain_first:.1%}", ""),
+        ("Clutter: boxes that overlap by half", f"{overlap:.1%}", "the same model", f"{box_seconds:.0f}"),
+        ("Clutter: accuracy", f"{accuracy:.1%}", "the same model", ""),
     ]
     publish("weak", rows)
 
