@@ -21,7 +21,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from sslcore.annotation.model import AnnotationModel
 from sslcore.api.plugins import settings_from
-from sslcore.config import resolve
+from sslcore.config import TrainConfig, default_mode, resolve
 from sslcore.data.dataset import UNLABELLED, Dataset
 from sslcore.data.in_memory import images_in_memory, labels_of
 from sslcore.data.rows import NO_LABEL, as_array
@@ -29,6 +29,7 @@ from sslcore.devices import choose_device
 from sslcore.errors import UserError
 from sslcore.files import scratch_folder
 from sslcore.keywords import describe_parameters, public
+from sslcore.methods import METHODS
 from sslcore.progress import Progress, bars
 from sslcore.registry import Choice
 from sslcore.strategies import STRATEGIES, picking, strategy_for
@@ -98,9 +99,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
                 raise InvalidInput(
                     f"Training needs labels in two classes or more, and y has {len(self.classes_)} class."
                 )
-            self.config_ = config = resolve(settings, data)
-            if config.method_class.learns_from_bags:
-                raise InvalidInput(f"{config.method} learns from groups of images, which only `sslcore.train` takes.")
+            self.config_ = config = resolve(_in_a_possible_mode(settings, data), data)
             inputs = config.model.inputs(data, torch.device(config.device), scratch, progress)
             fitted = Learner.on(data, config, inputs).fit(data.labels, with_baseline=False, progress=progress)
             self.label_distributions_ = infer(fitted.network, inputs, progress).probabilities.numpy()
@@ -192,6 +191,11 @@ def _scratch() -> Iterator[Path]:
         raise InvalidInput(str(error)) from error.__cause__
     finally:
         bars.close()
+
+
+def _in_a_possible_mode(settings: TrainConfig, data: Dataset) -> TrainConfig:
+    modes = METHODS[settings.method].modes
+    return settings if settings.mode or default_mode(data) in modes else replace(settings, mode=modes[0])
 
 
 def _seed(random_state: RandomState) -> int:

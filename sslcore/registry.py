@@ -4,7 +4,7 @@ import os
 import pkgutil
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -50,7 +50,7 @@ T = TypeVar("T", bound=Registered)
 class Registry(Generic[T]):
     """The named classes in a package's own modules, and any plug-ins. Iterating gives the names."""
 
-    def __init__(self, noun: str, base: type[T], package: str, reserved: Iterable[Iterable[str]] | None = ()) -> None:
+    def __init__(self, noun: str, base: type[T], package: str, reserved: Iterable[Container[str]] | None = ()) -> None:
         """Plug-ins may not take the `reserved` names. With None, there are no plug-ins."""
         self.noun, self.base, self._package, self._reserved = noun, base, package, reserved
 
@@ -75,12 +75,18 @@ class Registry(Generic[T]):
     def __iter__(self) -> Iterator[str]:
         return iter(self.built_in | self.plugins)
 
+    def __len__(self) -> int:
+        return len(self.built_in) + len(self.plugins)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.built_in or name in self.plugins
+
     def __getitem__(self, name: str) -> type[T]:
         self.require(name)
         return self.built_in.get(name) or self.plugins[name]
 
     def require(self, name: str) -> None:
-        if name not in self.built_in and name not in self.plugins:
+        if name not in self:
             raise UserError(f"There is no {self.noun} {name!r}. Choose from: {', '.join(self)}.")
 
     def among(self, classes: Iterable[type]) -> list[type[T]]:

@@ -36,7 +36,7 @@ def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("name", [name for name in METHODS if not METHODS[name].learns_from_bags])
+@pytest.mark.parametrize("name", METHODS)
 def test_every_method_learns_from_vectors(name):
     model = SemiSupervisedClassifier(name, random_state=0, steps=60).fit(X, Y)
     assert model.score(X_TEST, TEST_TRUTH) > 0.95 and (model.transduction_ == TRUTH).mean() > 0.95
@@ -102,7 +102,6 @@ def test_mistakes_name_their_cause():
     for model, y, cause in (
         (SemiSupervisedClassifier(), Y[:9], "X has 180 rows, and y has 9"),
         (SemiSupervisedClassifier(), np.where(Y == 0, 0, -1), "two classes"),
-        (SemiSupervisedClassifier("mil"), Y, "groups"),
         (SemiSupervisedClassifier("poison"), Y, "Choose from"),
         (SemiSupervisedClassifier(params={"iterations": 0}), Y, "iterations must be"),
     ):
