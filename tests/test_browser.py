@@ -168,13 +168,13 @@ def test_every_way_of_labelling(page, handwriting):
 
 
 IN_PART = """
-import threading, sslcore.annotation.loader as remainder, sslcore.app.state as library
-library.SECONDS_FOR_A_PART, read = 0, remainder.Remainder._read
+import threading, sslcore.annotation.loader as loader, sslcore.app.state as state
+state.SECONDS_FOR_A_PART, read = 0, loader.BackgroundLoader._read
 def read_after_two_labels(self, part):
     while len(part.project.annotations().labelled_in_order) < 2:
         threading.Event().wait(0.1)
     read(self, part)
-remainder.Remainder._read = read_after_two_labels
+loader.BackgroundLoader._read = read_after_two_labels
 """
 
 

@@ -37,12 +37,13 @@ OWN_STEPS = (
     "|Choose the|these classes|Label them"
 )
 QUICK_WORK = """
-import sslcore.config as recipe, dataclasses
-def quick(settings, data, plan=recipe.plan):
-    backbone = settings.mode == "finetune" or settings.mode == "frozen" != recipe.default_mode(data)
+import sslcore.config as config, dataclasses
+def quick(settings, data, resolve=config.resolve):
+    backbone = settings.mode == "finetune" or settings.mode == "frozen" != config.default_mode(data)
     mode = None if backbone and not data.is_vectors else settings.mode
-    return plan(dataclasses.replace(settings, mode=mode, steps=min(settings.steps or 40, 60), pretrain_steps=8), data)
-recipe.plan = quick
+    steps = min(settings.steps or 40, 60)
+    return resolve(dataclasses.replace(settings, mode=mode, steps=steps, pretrain_steps=8), data)
+config.resolve = quick
 """
 
 
