@@ -84,6 +84,11 @@ def fill(page, name, value):
     settle(page)
 
 
+def upload_images(page, files):
+    """By its label: a page's uploaders appear in any order, and the one for label files takes a zip too."""
+    page.locator("section[aria-label^='Or upload images'] input").set_input_files(files)
+
+
 def settle(page):
     """Until the server has drawn the page, and has been seen to rest."""
     page.wait_for_timeout(200)

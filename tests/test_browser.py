@@ -14,7 +14,18 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import sslcore
-from tests.server import PATIENCE, SHORT_STORY, Server, choose, click, embedding_map, label_by_key, lasso, point_on
+from tests.server import (
+    PATIENCE,
+    SHORT_STORY,
+    Server,
+    choose,
+    click,
+    embedding_map,
+    label_by_key,
+    lasso,
+    point_on,
+    upload_images,
+)
 from tests.support import require, stored_labels
 
 pytestmark = pytest.mark.browser
@@ -205,7 +216,7 @@ def test_upload_confirm_classes_import_and_fix_in_place(page, handwriting, tmp_p
 
     with Server() as server:
         page.goto(server.url + "/data")
-        page.locator("input[type=file]").first.set_input_files(shutil.make_archive(folder, "zip", folder))
+        upload_images(page, shutil.make_archive(folder, "zip", folder))
         click(page, "Open the 1 uploaded")
         expect(page.get_by_text("1 file could not be read")).to_be_visible()
         page.get_by_text("Folder names are classes: monday, tuesday").click()

@@ -22,6 +22,7 @@ from tests.server import (
     point_on,
     select,
     settle,
+    upload_images,
 )  # fmt: skip
 from tests.support import stored_labels, tinted, write_images, write_nested
 from tests.walk import Walk
@@ -103,9 +104,7 @@ def test_a_copied_or_moved_folder_is_asked_about(page, visit, handwriting, tmp_p
 def test_an_upload_with_one_more_photo_keeps_its_labels(page, visit, tmp_path):
     def upload(count):
         write_images(tmp_path / "birds", tinted(count, 1, seed=4))
-        page.locator("input[type=file]").first.set_input_files(
-            shutil.make_archive(tmp_path / "birds", "zip", tmp_path / "birds")
-        )
+        upload_images(page, shutil.make_archive(tmp_path / "birds", "zip", tmp_path / "birds"))
 
     visit("data", "digits")
     upload(8)

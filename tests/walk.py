@@ -21,7 +21,7 @@ from playwright.sync_api import Error as BrowserError
 from playwright.sync_api import expect
 
 import sslcore
-from tests.server import PATIENCE, SHORT_STORY, Server, has_styles, lasso, open_page, settle
+from tests.server import PATIENCE, SHORT_STORY, Server, has_styles, lasso, open_page, settle, upload_images
 from tests.support import stored_labels, write_handwriting
 
 PAGES = {
@@ -586,7 +586,7 @@ class Walk:
         expect(self.page.get_by_role("combobox", name="Data", exact=True)).to_have_value(name)
 
     def upload_and_delete(self):
-        self.page.locator("input[type=file]").first.set_input_files([self.folder / each for each in self.paths[:5]])
+        upload_images(self.page, [self.folder / each for each in self.paths[:5]])
         self.press(self.button("Open the 5 uploaded"))
         question = self.button(self.dice.choice(["It is a copy", "Start without them"]))
         question.or_(self.page.get_by_text("Uploaded, and kept")).wait_for()
