@@ -205,6 +205,37 @@ def test_labelling_begins_on_part_of_a_folder_and_goes_on_with_the_whole(page, h
     assert stored_labels(handwriting) == given
 
 
+# Streamlit makes a module of each component's script. These wait for `loadComponents`.
+SLOW_COMPONENTS = """
+window.componentsLoaded = new Promise((resolve) => (window.loadComponents = resolve));
+window.Blob = class extends Blob {
+  constructor(parts, options) {
+    super(options?.type === "text/javascript" ? ["await componentsLoaded;", ...parts] : parts, options);
+  }
+};
+"""
+
+
+@pytest.mark.parametrize("way", ["Keyboard", "Map"])
+def test_keys_and_lasso_work_when_newer_data_overtakes_their_script(page, handwriting, way):
+    project = sslcore.open_data(handwriting)
+    page.add_init_script(SLOW_COMPONENTS)
+    with Server(handwriting) as server:
+        page.goto(f"{server.url}/annotate?way={way}")
+        page.locator(".ssl-labeller" if way == "Keyboard" else ".ssl-plot").first.wait_for(state="attached")
+        project.mark({"0-0.png": "0", "1-0.png": "1"})
+        expect(page.get_by_text("Unknown so far")).to_be_visible()
+        page.wait_for_timeout(2000)  # the model comes to rest: still newer data would hide the fault
+        page.evaluate("loadComponents()")
+        if way == "Keyboard":
+            label_by_key(page, lambda path: "0", ["0", "1"])
+            expect(page.get_by_text("3 labels. All saved.")).to_be_visible()
+        else:
+            point_on(figure := embedding_map(page))
+            lasso(page, figure, 0.02, 0.98)
+            expect(page.get_by_role("button", name=re.compile("Label [1-9]")).first).to_be_visible()
+
+
 def test_upload_confirm_classes_import_and_fix_in_place(page, handwriting, tmp_path):
     folder = tmp_path / "by day"
     shutil.copytree(handwriting, folder / "monday")

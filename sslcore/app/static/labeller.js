@@ -167,6 +167,8 @@ export default function ({ data, parentElement }) {
   }
   update(root.state, data);
   return () => {
+    // Streamlit also calls this when newer data overtakes a call, while the labeller stays on the page.
+    if (root.isConnected || !root.state) return;
     root.state.leaving.abort();
     delete root.state;
   };

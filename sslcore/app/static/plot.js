@@ -131,6 +131,8 @@ export default function ({ data, parentElement, setStateValue }) {
   plot.setAttribute("aria-label", data.name);
   draw(plot);
   return () => {
+    // Streamlit also calls this when newer data overtakes a call, while the plot stays on the page.
+    if (plot.isConnected || !plot.state) return;
     plot.state.leaving.abort();
     plot.state.resizing.disconnect();
     plot.state.scrolling.disconnect();
