@@ -1,7 +1,7 @@
 // Keyboard labelling. The queue advances here, at once, so keys can outrun the server: each action names its
 // image, and waits in the page's outbox until it is stored.
 
-const { outbox } = await import(`${location.origin}/sslcore/page.js`);
+const { isMenuWanted, outbox } = await import(`${location.origin}/sslcore/page.js`);
 
 const VISIBLE = 4; // the current image and those shown after it, which the server may not reorder
 const KEYS = [..."1234567890"];
@@ -107,7 +107,7 @@ function render(state) {
 // With a menu or a dialog open, a person who types means to type there, even before clicking its field.
 function isTyping(event) {
   const menu = document.querySelector("[data-testid=stPopoverBody], [role=dialog], [role=listbox]");
-  return Boolean(menu || event.target.closest("input, textarea, select"));
+  return Boolean(menu || isMenuWanted() || event.target.closest("input, textarea, select"));
 }
 
 function wire(state) {

@@ -36,6 +36,15 @@ function releaseList() {
   if (field.closest("[data-testid=stSelectbox]") && field.ariaExpanded === "true") setTimeout(() => field.blur(), 50);
 }
 
+// The server's late answer to an Escape shuts a menu that was opened since, until its next answer. The menu is wanted
+// all that time.
+let wantedMenu = null;
+window.addEventListener("click", ({ detail, target }) => {
+  if (detail < 2) wantedMenu = target.closest("[data-testid=stPopoverButton][aria-expanded=false]");
+}, { capture: true });
+window.addEventListener("keydown", ({ key }) => key === "Escape" && (wantedMenu = null), { capture: true });
+const isMenuWanted = () => Boolean(wantedMenu?.isConnected);
+
 // The Classes menu is opened to type in. Its field can take a moment to load.
 window.addEventListener("click", (event) => event.target.closest(".st-key-classes-menu [data-testid=stPopoverButton]") && focusMenu(200));
 function focusMenu(tries) {
@@ -111,4 +120,4 @@ async function flush() {
 window.addEventListener("beforeunload", (event) => outbox.unsaved.length && event.preventDefault());
 flush();
 
-export { outbox };
+export { isMenuWanted, outbox };
