@@ -10,6 +10,8 @@ import time
 from contextlib import contextmanager, suppress
 
 from playwright.sync_api import sync_playwright
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 PATIENCE = 120_000 if os.environ.get("CI") else 30_000  # milliseconds
@@ -17,6 +19,8 @@ SHORT_STORY = """
 import dataclasses, sslcore.app.present.story_work as story
 story.SETTINGS, story.BUDGETS, story.SEEDS = dataclasses.replace(story.SETTINGS, steps=60), [10], 1
 """
+# page.js adds the banner, and Streamlit shows a skeleton for an element whose code is on its way.
+IS_LOADED = "document.querySelector('.ssl-banner') && !document.querySelector('[data-testid=stSkeleton]')"
 SOFTWARE_WEBGL = ["--enable-unsafe-swiftshader"]  # the rest of the page is drawn as in any Chromium without a GPU
 
 
@@ -52,10 +56,41 @@ class Server:
 def open_page(width=1366, height=900, **options):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=SOFTWARE_WEBGL)
-        page = browser.new_context(viewport={"width": width, "height": height}, **options).new_page()
-        page.set_default_timeout(PATIENCE)
-        yield page
+        context = browser.new_context(viewport={"width": width, "height": height}, **options)
+        context.set_default_timeout(PATIENCE)
+        context.on("page", lambda page: page.on("websocket", lambda socket: _follow_requests(page, socket)))
+        yield context.new_page()
         browser.close()
+
+
+_unanswered = {}  # by page: "asked" or "running"
+
+
+def _follow_requests(page, socket):
+    """A page looks at rest between asking to be drawn again and the server's start on that."""
+
+    def sent(frame):
+        if asks_for_the_page(frame):
+            _unanswered[page] = "asked"
+
+    def received(frame):
+        if page not in _unanswered:
+            return
+        message = ForwardMsg.FromString(frame)
+        if message.HasField("new_session") and not message.metadata.run.fragment_ids:
+            _unanswered[page] = "running"
+        has_ended = message.HasField("script_finished") and message.script_finished != message.FINISHED_EARLY_FOR_RERUN
+        if has_ended and _unanswered[page] == "running":
+            del _unanswered[page]
+
+    _unanswered.pop(page, None)
+    socket.on("framesent", sent)
+    socket.on("framereceived", received)
+
+
+def asks_for_the_page(frame):
+    message = BackMsg.FromString(frame)
+    return message.HasField("rerun_script") and not message.rerun_script.fragment_id
 
 
 def click(page, name):
@@ -90,12 +125,17 @@ def upload_images(page, files):
 
 
 def settle(page):
-    """Until the server has drawn the page, and has been seen to rest."""
+    """Until the server has drawn the page and has been seen to rest, and the browser has loaded all its parts."""
     page.wait_for_timeout(200)
+    deadline = time.monotonic() + PATIENCE / 1000
+    while page in _unanswered:
+        assert time.monotonic() < deadline, "the server has not drawn the page"
+        page.wait_for_timeout(20)
     at_rest = page.locator("[data-test-script-state=notRunning][data-test-connection-state=CONNECTED]")
     for _ in range(2):
         at_rest.get_by_test_id("stElementContainer").first.wait_for(state="attached")
         page.wait_for_timeout(40)
+    page.wait_for_function(IS_LOADED)
 
 
 def has_styles(page):
@@ -106,7 +146,16 @@ def has_styles(page):
 def embedding_map(page):
     figure = page.get_by_role("figure", name="Embedding map")
     figure.locator("canvas").first.wait_for()
+    wait_for_map(figure)
     return figure
+
+
+def wait_for_map(figure):
+    """Until it listens, and has found its size and place."""
+    fits = "Math.abs(plot._fullLayout.width - plot.offsetWidth) < 2"
+    figure.page.wait_for_function(
+        f"plot => plot.state?.listening && {fits} && {IS_LOADED}", arg=figure.element_handle()
+    )
 
 
 def lasso(page, figure, left=0.2, right=0.8):
@@ -137,7 +186,7 @@ def label_by_key(page, class_of, known):
 
 def point_on(figure, trace=0, number=0):
     """Where a point of a map is on the screen."""
-    figure.page.wait_for_function("plot => plot.state?.listening", arg=figure.element_handle())
+    wait_for_map(figure)
     return figure.evaluate(
         """(plot, [number, point]) => {
             const [trace, { xaxis, yaxis }] = [plot._fullData.at(number), plot._fullLayout];

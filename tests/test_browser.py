@@ -18,12 +18,15 @@ from tests.server import (
     PATIENCE,
     SHORT_STORY,
     Server,
+    asks_for_the_page,
     choose,
     click,
     embedding_map,
+    fill,
     label_by_key,
     lasso,
     point_on,
+    settle,
     upload_images,
 )
 from tests.support import require, stored_labels
@@ -47,6 +50,7 @@ def test_a_run_goes_from_start_to_finish_while_zoom_and_lasso_survive(page):
         click(page, "Reveal these labels")
         expect(page.get_by_test_id("stMetricValue").last).to_have_text("46")
         click(page, "Resume")
+        settle(page)
 
         figure.get_by_role("button", name="Zoom in").click()
         zoomed = figure.evaluate("plot => plot.layout.xaxis.range")
@@ -108,9 +112,9 @@ def test_a_folded_method_with_its_settings_and_what_it_shows(page):
         expect(page.get_by_text("cannot run in frozen mode")).to_be_visible()
         choose(page, "From scratch")
         expect(page.get_by_text("cannot run in frozen mode")).to_be_hidden()
-        for name, value in (("Steps", "12"), ("Batch size", "8")):
-            page.get_by_role("spinbutton", name=name).fill(value)
-            page.keyboard.press("Enter")
+        settle(page)
+        fill(page, "Steps", "12")
+        fill(page, "Batch size", "8")
         page.keyboard.press("Escape")
         click(page, "Start training")
         expect(page.get_by_text("Finished after")).to_be_visible()
@@ -134,6 +138,7 @@ def test_every_way_of_labelling(page, handwriting):
         expect(page.locator(".ssl-classes")).to_contain_text(odd)
 
         # One burst, with no time for the server or even the screen to catch up.
+        page.wait_for_function("document.querySelector('.ssl-labeller').state.line.length > 5")
         shown = page.evaluate(
             """() => [..."12sx3z"].map((key) => {
                 const path = document.querySelector("[data-part=image]").alt;
@@ -161,8 +166,9 @@ def test_every_way_of_labelling(page, handwriting):
         assert len(stored_labels(handwriting)) == 33
 
         choose(page, "Map")
+        settle(page)
         lasso(page, embedding_map(page), 0.02, 0.5)
-        page.get_by_role("combobox", name="Class").fill("lassoed")
+        page.get_by_role("combobox", name="Class", exact=True).fill("lassoed")
         page.keyboard.press("Enter")
         page.get_by_role("button", name=re.compile(r"Label [1-9]")).first.click()
         expect(page.locator(".ssl-classes")).to_contain_text("lassoed")
@@ -170,6 +176,7 @@ def test_every_way_of_labelling(page, handwriting):
         expect(page.locator(".ssl-classes")).not_to_contain_text("lassoed")
 
         click(page, "Classes")
+        expect(page.get_by_label("New classes")).to_be_focused()
         page.get_by_label("New name").fill(known[1])
         click(page, "Rename")
         expect(page.locator(".ssl-classes span")).to_have_count(2)
@@ -231,9 +238,38 @@ def test_keys_and_lasso_work_when_newer_data_overtakes_their_script(page, handwr
             label_by_key(page, lambda path: "0", ["0", "1"])
             expect(page.get_by_text("3 labels. All saved.")).to_be_visible()
         else:
-            point_on(figure := embedding_map(page))
-            lasso(page, figure, 0.02, 0.98)
+            lasso(page, embedding_map(page), 0.02, 0.98)
             expect(page.get_by_role("button", name=re.compile("Label [1-9]")).first).to_be_visible()
+
+
+def test_keys_wait_for_a_menu_that_a_late_answer_has_shut(page, handwriting):
+    held, servers = None, []
+
+    def relay(socket):
+        servers.append(socket.connect_to_server())
+        socket.on_message(lambda message: servers[-1].send(message) if held is None else held.append(message))
+
+    page.route_web_socket("**/_stcore/stream", relay)
+    image, menu = page.locator("[data-part=image]"), page.get_by_test_id("stPopoverBody")
+    with Server(handwriting) as server:
+        page.goto(server.url + "/annotate")
+        image.wait_for()
+        click(page, "Import")
+        settle(page)
+        first, held = image.get_attribute("alt"), []
+        page.keyboard.press("Escape")
+        while not any(map(asks_for_the_page, held)):
+            page.wait_for_timeout(50)
+        escape = next(filter(asks_for_the_page, held))
+        click(page, "Import")
+        expect(menu).to_be_visible()
+        servers[-1].send(escape)
+        expect(menu).to_be_hidden()
+        page.keyboard.press("x")
+        assert image.get_attribute("alt") == first
+        page.keyboard.press("Escape")
+        page.keyboard.press("x")
+        expect(image).not_to_have_attribute("alt", first)
 
 
 def test_upload_confirm_classes_import_and_fix_in_place(page, handwriting, tmp_path):
@@ -262,6 +298,7 @@ def test_upload_confirm_classes_import_and_fix_in_place(page, handwriting, tmp_p
         page.get_by_text("Doubtful labels").click()
         expect(page.get_by_text("Labelled 1; neighbours say 0")).to_be_visible()
         page.set_viewport_size({"width": 1366, "height": 1400})  # scrolling to a menu would close it
+        settle(page)
         page.get_by_role("combobox", name="Class of image 0").click()
         page.get_by_role("option", name="0", exact=True).click()
         click(page, "Bring them up to date")
@@ -310,11 +347,9 @@ def test_comparing_methods_racing_strategies_and_taking_the_report_away(page, tm
     with Server(tmp_path / "three.npz") as server:
         page.goto(server.url + "/compare")
         click(page, "Settings")
-        page.get_by_role("spinbutton", name="Steps").fill("30")
-        page.keyboard.press("Enter")
+        fill(page, "Steps", "30")
         page.keyboard.press("Escape")
-        page.get_by_role("textbox", name="Labels").fill("3, 12")
-        page.keyboard.press("Enter")
+        fill(page, "Labels", "3, 12")
         expect(page.get_by_text(re.compile(r"19 trials to train, about \d+"))).to_be_visible()
         click(page, "Start")
         expect(page.get_by_text("Finished: 19 trials")).to_be_visible()
@@ -363,7 +398,7 @@ def test_comparing_methods_racing_strategies_and_taking_the_report_away(page, tm
     film = page.locator(".film").first
     film.get_by_role("slider").press("Home")
     expect(film.locator("p")).to_contain_text("step 1:" if "fixmatch" in film.inner_text() else "step 6:")
-    assert page.locator("figure img").first.evaluate("image => image.naturalWidth") == 28
+    expect(page.locator("figure img").first).to_have_js_property("naturalWidth", 28)
 
 
 def test_the_playground_learns_from_a_click(page):
@@ -400,10 +435,10 @@ def test_the_story_is_told_from_real_runs_behind_a_password(page, tmp_path, monk
         page = page.context.browser.new_page(http_credentials={"username": "any", "password": "open sésame"})
         page.set_default_timeout(PATIENCE)
         page.goto(server.url + "/present")
-        for words in ("9,960", "With unlabelled images", "Guesses learnt from", "of the 10 digits"):
+        for slide, words in enumerate(["9,960", "With unlabelled images", "Guesses learnt from", "of the 10 digits"]):
             expect(page.get_by_text(words).first).to_be_visible()
             click(page, "Next")
-        page.wait_for_url(re.compile("slide=5"))
+            page.wait_for_url(re.compile(f"slide={slide + 2}"))
         page.reload()
         expect(page.get_by_text("Well picked")).to_be_visible()
         (run,) = sslcore.list_runs()

@@ -72,7 +72,7 @@ def double_click(page, name):
 
 
 def on_show(page):
-    return page.locator("[data-part=image]").get_attribute("alt")
+    return page.locator("[data-part=image]:visible").get_attribute("alt")
 
 
 def runs_on(source):

@@ -21,7 +21,17 @@ from playwright.sync_api import Error as BrowserError
 from playwright.sync_api import expect
 
 import sslcore
-from tests.server import PATIENCE, SHORT_STORY, Server, has_styles, lasso, open_page, settle, upload_images
+from tests.server import (
+    PATIENCE,
+    SHORT_STORY,
+    Server,
+    embedding_map,
+    has_styles,
+    lasso,
+    open_page,
+    settle,
+    upload_images,
+)
 from tests.support import stored_labels, write_handwriting
 
 PAGES = {
@@ -123,7 +133,6 @@ class Walk:
         return self.taken
 
     def _listen(self, page):
-        page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: self.faults.append(f"{error.name} {error.message} {error.stack}"))
         page.on(
             "dialog", lambda dialog: dialog.accept() if dialog.type == "beforeunload" else self.faults.append(dialog)
@@ -313,7 +322,8 @@ class Walk:
             raise NotNow
 
         def act():
-            self.last[-1] += f": {kind} {control.get_attribute('aria-label', timeout=GLANCE) or control.inner_text()}"
+            name = control.get_attribute("aria-label", timeout=GLANCE) or control.inner_text(timeout=GLANCE)
+            self.last[-1] += f": {kind} {name}"
             if kind == "click":
                 self.press(control, GLANCE)
             elif kind == "slide":
@@ -436,7 +446,7 @@ class Walk:
 
     def keys(self):
         self.way(self.dice.choice(["Keyboard"] * 3 + ["Spot-check"]))
-        self.page.locator(".ssl-labeller").wait_for()
+        self.page.wait_for_function("document.querySelector('.ssl-labeller')?.state")
         if not self._labeller_is_ready():
             raise NotNow
         self._key()
@@ -468,13 +478,12 @@ class Walk:
 
     def lasso_and_label(self):
         self.way("Map")
-        figure = self.page.get_by_role("figure", name="Embedding map")
-        figure.locator("canvas").first.wait_for()
-        self.page.wait_for_function("plot => plot.state?.listening", arg=figure.element_handle())
+        figure = embedding_map(self.page)
         figure.scroll_into_view_if_needed()
-        left = self.dice.uniform(0.05, 0.8)
+        left, began = self.dice.uniform(0.05, 0.8), self.page.evaluate("Date.now()")
         lasso(self.page, figure, left, left + 0.1)
-        self.page.wait_for_timeout(1000)
+        has_arrived = "([plot, began]) => plot.state.data.selectedAt > began && !plot.state.dragging"
+        self.page.wait_for_function(has_arrived, arg=[figure.element_handle(), began])
         name = self.dice.choice(self.model.now.classes or NAMES)
         self.choose_in(self.page.get_by_role("combobox", name="Class", exact=True), name)
         rows = figure.evaluate("p => p._fullData.flatMap(t => (t.selectedpoints ?? []).map(at => t.customdata[at]))")
