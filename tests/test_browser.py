@@ -232,6 +232,8 @@ def test_keys_and_lasso_work_when_newer_data_overtakes_their_script(page, handwr
         page.locator(".ssl-labeller" if way == "Keyboard" else ".ssl-plot").first.wait_for(state="attached")
         project.mark({"0-0.png": "0", "1-0.png": "1"})
         expect(page.get_by_text("Unknown so far")).to_be_visible()
+        if way == "Map":
+            expect(page.get_by_text(re.compile("^UMAP of.*boundary"))).to_be_visible()
         page.wait_for_timeout(2000)  # the model comes to rest: still newer data would hide the fault
         page.evaluate("loadComponents()")
         if way == "Keyboard":
