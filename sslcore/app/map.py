@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sslcore.app.images import ImageIndex
 from sslcore.app.plot import plot, selection
-from sslcore.app.state import ImageIndex
 from sslcore.viz.map import MapOptions, map_figure
 from sslcore.wording import counted
 from sslcore.workspace.frames import Frame
@@ -17,7 +17,7 @@ def show_map(
     frame: Frame,
     classes: list[str],
     truth: np.ndarray,
-    image_index: ImageIndex,
+    index: ImageIndex,
     key: str,
     options: MapOptions,
     on_select: Callable[[], None] = lambda: None,
@@ -26,7 +26,7 @@ def show_map(
     chosen = selection(key)
     selected = np.isin(frame.rows, chosen.rows)
     figure = map_figure(frame, classes, truth, options, selected, chosen.is_click)
-    plot(figure, "Embedding map", HEIGHT, key, image_index, on_select=on_select)
+    plot(figure, "Embedding map", HEIGHT, key, index, on_select=on_select)
 
 
 def describe_map(frame: Frame, pool_size: int) -> str:
@@ -35,7 +35,8 @@ def describe_map(frame: Frame, pool_size: int) -> str:
     if frame.layout.kind == "exact":
         kind = "approximate" if frame.surface and frame.surface.agreement else "exact"
         return f"The data itself: {extent.replace('image', 'point')}, with the model's {kind} boundary."
-    words = f"{frame.layout.kind} of {extent}" + ", while UMAP starts up" * frame.layout.awaits_umap + "."
+    words = f"{frame.layout.kind} of {extent}"
+    words += ", while UMAP starts up." if frame.layout.awaits_umap else "."
     words += " Diamonds have a label."
     if frame.surface and frame.surface.agreement is not None:
         words += (

@@ -8,12 +8,15 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from sslcore.api import background
 from sslcore.app import view_state
-from sslcore.app.state import ImageIndex, app_state
+from sslcore.app.choosing import say_missing
+from sslcore.app.images import ImageIndex, index_images
+from sslcore.app.state import app_state
 from sslcore.data.cache import file_stamp
 from sslcore.diagnostics.review import PoolPredictions
 from sslcore.errors import UserError
-from sslcore.methods import find_method, find_pretext
+from sslcore.methods import METHODS, PRETEXTS
 from sslcore.training.setup import classes_today, data_of
 from sslcore.wording import counted, percent
 from sslcore.workspace.frames import Frame
@@ -41,6 +44,15 @@ def runs_of(project: Project) -> list[Run]:
     return [run for run in runs if not run.in_study or run.id == viewed]
 
 
+def viewed_run(runs: dict[str, Run]) -> Run | None:
+    """The one that the URL names, or else the one that is going, or the newest. Says so if it is missing."""
+    going = [run.id for run in runs.values() if run.status in (Status.RUNNING, Status.PAUSED)]
+    view_state.put("run", wanted := view_state.get("run") or next(iter(going or runs), None))
+    if wanted and wanted not in runs:
+        say_missing("run", wanted, lambda: view_run(None))
+    return runs.get(wanted or "")
+
+
 def view_run(run_id: str | None) -> None:
     view_state.put("run", run_id, resets=["step", "model"])
 
@@ -66,13 +78,13 @@ def _classes_today(folder: Path, project: Project, revision: int) -> list[str]:
 def with_frames(run: Run, project: Project) -> None:
     """Have any frames drawn that a run lacks."""
     if run.has_model and ((last := load_frame(run, run.history[-1].step)) is None or last.layout.awaits_umap):
-        app_state().scheduler.complete_map(run, project.raw)
+        background.draw_missing_maps(app_state().scheduler, run, project.raw)
 
 
 def describe_run(run: Run) -> str:
-    parts = [find_method(run.config.method).card.title, counted(run.budget, "label")]
+    parts = [METHODS[run.config.method].card.title, counted(run.budget, "label")]
     if run.config.pretrain:
-        parts[0] += f" after {find_pretext(run.config.pretrain).card.title}"
+        parts[0] += f" after {PRETEXTS[run.config.pretrain].card.title}"
     if run.status != Status.FINISHED or run.accuracy is None:
         parts.append("in progress" if run.status.is_active else run.status.value)
     if run.accuracy is not None:
@@ -94,7 +106,7 @@ def pool_and_images(folder: Path, project: Project) -> tuple[Pool, ImageIndex]:
     if run.source_domain:
         with contextlib.suppress(UserError):  # if the source is gone, only its pictures are
             data = data_of(run, project)
-    return pool, app_state().image_index(data, pool.digests, pool.paths)
+    return pool, index_images(data, pool.digests, pool.paths)
 
 
 def outcome_of(run: Run) -> PoolPredictions:

@@ -1,12 +1,10 @@
-from sslcore.methods.base.gradient import Batch, GradientParams, Losses
-from sslcore.methods.base.method import Card
+from sslcore.methods.base import SCRATCH, Batch, Card, GradientParams, Losses
 from sslcore.methods.components.averages import with_statistics_of
 from sslcore.methods.components.domains import DomainAdaptationMethod
 from sslcore.models.network import Network
 
 
 class AdaBN(DomainAdaptationMethod):
-    name = "adabn"
     card = Card(
         title="Batch-norm re-estimation",
         idea="Train on the source's labels alone. Then let every normalisation layer take its mean and variance from "
@@ -17,7 +15,7 @@ class AdaBN(DomainAdaptationMethod):
         choose_when="A labelled source differs from your images in lighting or colour.",
     )
     Params = GradientParams
-    modes = ("scratch",)
+    modes = (SCRATCH,)
     needs = "it re-estimates the batch normalisation of a network of its own"
 
     def loss(self, batch: Batch) -> Losses:

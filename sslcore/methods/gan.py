@@ -1,20 +1,17 @@
 import math
-from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from sslcore.embeddings.small_networks import mlp
-from sslcore.methods.base.gradient import Batch, GradientMethod, Losses, SemiSupervisedParams, unlabelled_param
-from sslcore.methods.base.method import Card, Task
-from sslcore.params import param, weight_param
+from sslcore.methods.base import SCRATCH, Batch, Card, GradientMethod, Losses, SemiSupervisedParams, Task, param
+from sslcore.methods.base.gradient import unlabelled_param, weight_param
 
 LATENT = 64
 
 
 class SemiSupervisedGan(GradientMethod):
-    name = "gan"
     card = Card(
         title="Semi-supervised GAN",
         idea="The classifier has one more class, fake, and learns to tell real images from a generator's. The "
@@ -27,10 +24,9 @@ class SemiSupervisedGan(GradientMethod):
         choose_when="You want to see what the model takes an image to look like.",
     )
     makes_pseudo_labels = False
-    modes = ("scratch",)
+    modes = (SCRATCH,)
     needs = "it has to generate whole inputs, and a discriminator that learns features"
 
-    @dataclass(frozen=True)
     class Params(SemiSupervisedParams):
         unlabelled_batch: int = unlabelled_param(32)
         weight: float = weight_param(2.5)
@@ -54,7 +50,7 @@ class SemiSupervisedGan(GradientMethod):
             return {"labelled": F.cross_entropy(self.network(labelled), batch.targets)}
         real, fakes = self.views.weak(batch.unlabelled), self.generate(len(batch.unlabelled))
         self.show_images("Generated images", fakes)
-        embeddings = self.network.embed(torch.cat([real, fakes.detach(), *[labelled] * is_joint]))
+        embeddings = self.network.embed(torch.cat([real, fakes.detach(), *([labelled] if is_joint else [])]))
         on_real, on_fakes, on_labelled = self.network.head(embeddings).tensor_split([len(real), 2 * len(real)])
         self.record(batch.rows, on_real.argmax(1))
         # The fake class has a fixed logit of 0, so the log-odds of being real are the others' log-sum-exp.
