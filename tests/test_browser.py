@@ -187,12 +187,12 @@ def test_every_way_of_labelling(page, handwriting):
 
 IN_PART = """
 import threading, sslcore.annotation.loader as loader, sslcore.app.state as state
-state.SECONDS_FOR_A_PART, read = 0, loader.BackgroundLoader._read
-def read_after_two_labels(self, part):
-    while len(part.project.annotations().labelled_in_order) < 2:
+state.SECONDS_FOR_A_PART, read = 0, loader.BackgroundLoader.work
+def read_after_two_labels(self):
+    while len(self._part.project.annotations().labelled_in_order) < 2:
         threading.Event().wait(0.1)
-    read(self, part)
-loader.BackgroundLoader._read = read_after_two_labels
+    read(self)
+loader.BackgroundLoader.work = read_after_two_labels
 """
 
 
