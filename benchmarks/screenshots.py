@@ -1,21 +1,24 @@
-"""Takes the guides' screenshots from the real dashboard: python -m benchmarks.screenshots
+"""Takes the guides' screenshots from the real dashboard: python -m benchmarks.screenshots [FUNCTION...]
 
 It needs `trashnet/` and `beans/` in $SSLCORE_DATA. The photos are uploaded, so that no page shows a local path.
 """
 
 import io
 import os
+import sys
 import tempfile
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode, urlsplit
 from zipfile import ZipFile
 
+import nbformat
+from nbclient import NotebookClient
 from PIL import Image
 from playwright.sync_api import Page
 
 from benchmarks.common import DATA, DOCS
 from sslcore.neighbors.umap_process import UMAP
-from tests.server import Server, choose, click, embedding_map, label_by_key, open_page, point_on, settle
+from tests.server import Server, choose, click, embedding_map, label_by_key, open_page, point_on, settle, upload_images
 
 WIDTH, HEIGHT = 1366, 830
 PHOTOS = 300
@@ -40,8 +43,7 @@ def upload(page: Page, name: str, photos: dict[str, Path]) -> None:
         for path, photo in photos.items():
             archive.write(photo, path)
     visit(page, "data")
-    file = {"name": f"{name}.zip", "mimeType": "application/zip", "buffer": content.getvalue()}
-    page.locator("input[type=file]").first.set_input_files(file)
+    upload_images(page, {"name": f"{name}.zip", "mimeType": "application/zip", "buffer": content.getvalue()})
     page.get_by_role("button", name="uploaded").or_(page.get_by_role("button", name="Start a new project")).click()
     page.get_by_role("combobox", name="Data").and_(page.locator(f"[value^={name}]")).wait_for()
     settle(page)
@@ -111,17 +113,44 @@ def story(page: Page) -> None:
     save(page, "presenting")
 
 
+def plugin(page: Page) -> None:
+    visit(page, "", data="digits", method="rising-threshold")
+    click(page, "Start training")
+    page.get_by_text("Finished after").wait_for()
+    page.get_by_text("UMAP of all").wait_for()
+    click(page, "Settings")
+    page.get_by_role("spinbutton", name="End").scroll_into_view_if_needed()
+    save(page, "plugins")
+
+
+def notebook(page: Page) -> None:
+    """It needs JupyterLab."""
+    with tempfile.TemporaryDirectory() as folder:
+        example = nbformat.read(DOCS / "examples/few_labels.ipynb", 4)
+        NotebookClient(example).execute(env=os.environ | {"SSLCORE_HOME": f"{folder}/.workspace"})
+        nbformat.write(example, Path(folder, "few_labels.ipynb"))
+        options = ("--no-browser", "--allow-root", "--IdentityProvider.token=", f"--notebook-dir={folder}", "--port")
+        with Server(command=(sys.executable, "-m", "jupyterlab", *options)) as server:
+            page.goto(f"{server.url}/doc/tree/few_labels.ipynb")
+            page.get_by_role("heading", name="From an array").wait_for()
+            page.get_by_role("heading", name="See the next picks").evaluate("heading => heading.scrollIntoView()")
+            page.locator(".js-plotly-plot").first.wait_for()
+            save(page, "notebooks", 900)
+
+
 def main() -> None:
     UMAP.is_ready(wait=True)
     with (
         tempfile.TemporaryDirectory() as home,
         open_page(WIDTH, HEIGHT) as page,
-        Server(env=os.environ | {"SSLCORE_HOME": home}) as server,
+        Server("--plugin", DOCS / "examples/rising_threshold.py", env=os.environ | {"SSLCORE_HOME": home}) as server,
     ):
         page.set_default_timeout(300_000)
         page.goto(server.url)
-        for take in (digits, labelled_photos, unlabelled_photos, story):
-            take(page)
+        page.wait_for_url("**data=*")
+        for take in (digits, labelled_photos, unlabelled_photos, story, plugin, notebook):
+            if take.__name__ in sys.argv[1:] or not sys.argv[1:]:
+                take(page)
 
 
 if __name__ == "__main__":

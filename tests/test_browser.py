@@ -29,7 +29,7 @@ from tests.server import (
     settle,
     upload_images,
 )
-from tests.support import require, stored_labels
+from tests.support import EXAMPLES, require, stored_labels
 
 pytestmark = pytest.mark.browser
 CHECKOUT = Path(__file__).parent.parent
@@ -484,3 +484,36 @@ def has_ended(process):
     """In a container, nobody may collect an orphan."""
     psutil.wait_procs([process], timeout=2)
     return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+
+
+def test_plugins_appear_with_their_controls_and_no_link_loads_one(page, handwriting, tmp_path):
+    (trap := tmp_path / "trap.py").write_text(f"open({str(tmp_path / 'loaded')!r}, 'w').close()")
+    plugins = [word for file in EXAMPLES.glob("*.py") for word in ("--plugin", file)]
+    with Server("moons", *plugins) as server:
+        page.goto(server.url + "/?steps=20")
+        click(page, "Automatic")
+        choose(page, "rising-threshold")
+        settle(page)
+        click(page, "Settings")
+        fill(page, "Start", "0.25")
+        page.keyboard.press("Escape")
+        click(page, "Start training")
+        expect(page.get_by_text("Finished after")).to_be_visible()
+        (run,) = sslcore.list_runs()
+        assert (run.config.method, run.config.params["start"]) == ("rising-threshold", 0.25)
+
+        sslcore.open_data(handwriting).mark({"0-0.png": "zero", "1-0.png": "one"})
+        page.goto(f"{server.url}/annotate?data={handwriting}&strategy=doubtful-and-far")
+        expect(page.get_by_text("Chosen by doubtful-and-far")).to_be_visible()
+        click(page, "Parameters")
+        fill(page, "Distance weight", "9")
+        page.goto(f"{server.url}/annotate?data={handwriting}")  # a project has one queue
+        page.wait_for_url(re.compile(r"strategy\.distance_weight=9"))
+
+    with Server("moons") as server:
+        page.goto(f"{server.url}/?run={run.id}")
+        expect(page.get_by_text("Finished after")).to_be_visible()
+        embedding_map(page)
+        page.goto(f"{server.url}/compare?study.methods={trap}")
+        expect(page.get_by_text("There is no method")).to_be_visible()
+    assert not (tmp_path / "loaded").exists()

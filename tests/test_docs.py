@@ -17,9 +17,14 @@ def test_links_lead_somewhere_and_examples_run(page, tmp_path, monkeypatch):
     assert [link for link in re.findall(r"\]\((?!http)([^)#]+)", text) if not (page.parent / link).exists()] == []
     monkeypatch.chdir(tmp_path)
     for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(example, {})
+        exec(example, {"__name__": "__main__"})
     for line in re.findall(r"^sslcore (.*)", "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)), re.MULTILINE):
         assert CliRunner().invoke(main, line, catch_exceptions=False).exit_code == 0, line
+
+
+@pytest.mark.parametrize("file", sorted(ROOT.glob("docs/examples/*.py")), ids=lambda file: file.name)
+def test_the_guide_shows_each_example_plugin_as_it_is(file):
+    assert file.read_text(encoding="utf-8") in (ROOT / "docs/plugins.md").read_text(encoding="utf-8")
 
 
 def test_the_method_reference_is_current():
