@@ -83,9 +83,10 @@ def _follow_requests(page, socket):
         if has_ended and _unanswered[page] == "running":
             del _unanswered[page]
 
-    _unanswered.pop(page, None)
-    socket.on("framesent", sent)
-    socket.on("framereceived", received)
+    if socket.url.endswith("/_stcore/stream"):
+        _unanswered.pop(page, None)
+        socket.on("framesent", sent)
+        socket.on("framereceived", received)
 
 
 def asks_for_the_page(frame):
