@@ -134,6 +134,7 @@ def notebook(page: Page) -> None:
             page.goto(f"{server.url}/doc/tree/few_labels.ipynb")
             page.get_by_role("heading", name="From an array").wait_for()
             page.get_by_role("heading", name="See the next picks").evaluate("heading => heading.scrollIntoView()")
+            page.get_by_role("button", name="No", exact=True).click()  # to its offer of news
             page.locator(".js-plotly-plot").first.wait_for()
             save(page, "notebooks", 900)
 

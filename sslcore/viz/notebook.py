@@ -17,7 +17,7 @@ from sslcore.training.saved.replay import Replay
 from sslcore.viz import runs
 from sslcore.viz.encoding import Figure, to_json
 from sslcore.viz.map import MapOptions, map_figure
-from sslcore.viz.palette import PAPER
+from sslcore.viz.palette import INK, PAPER
 from sslcore.wording import counted, resting_on
 from sslcore.workspace.frames import Frame
 from sslcore.workspace.run import Run
@@ -30,11 +30,11 @@ MOST_WITHOUT_WEBGL = 5000  # points. A browser allows only a few WebGL figures o
 
 
 def as_plotly(figure: Figure, title: str, backbone: str | None, height: int = 360) -> "graph_objects.Figure":
-    plain = json.loads(to_json(figure, 13))
+    plain = json.loads(to_json(figure, 13).replace(INK, "#262730").replace(PAPER, "white"))  # there is no theme here
     drawn = slow_import("plotly.graph_objects").Figure(plain["data"], plain["layout"])
     heading = {"text": escape(title), "subtitle": {"text": resting_on(backbone)}, "x": 0.01, "y": 0.95}
     return drawn.update_layout(
-        title=heading, template="none", height=height, margin_t=90, font_family="sans-serif", paper_bgcolor=PAPER
+        title=heading, template="none", height=height, margin_t=90, font_family="sans-serif", paper_bgcolor="white"
     )
 
 
@@ -55,7 +55,7 @@ def picks_figures(fitted: FittedModel, picks: list[Pick], paths: np.ndarray) -> 
     _start_umap(fitted.learner.config.model.embedder.shape)
     frame = draw_picks(Projector(), fitted, np.arange(len(paths)), picks)
     return _map(
-        frame, fitted.learner.classes, paths, "the numbers are the picks", fitted.learner.config.pretrained_name
+        frame, fitted.learner.classes, paths, "the pool, with the picks numbered", fitted.learner.config.pretrained_name
     )
 
 
@@ -73,4 +73,8 @@ def _map(frame: Frame, classes: list[str], paths: np.ndarray, about: str, backbo
         if "customdata" in trace:
             trace |= {"hoverinfo": "text+name", "text": list(map(escape, paths[trace["customdata"]]))}
     kind = "Map" if frame.layout.kind == "exact" else frame.layout.kind
-    return {"Map": as_plotly(figure, f"{kind} of the predictions, with diamonds for labels: {about}", backbone, 560)}
+    return {
+        "Map": as_plotly(
+            figure, f"{kind} of {about}. Colours are predictions, and diamonds have a label.", backbone, 560
+        )
+    }
