@@ -22,7 +22,8 @@ bench: .venv/installed-dev
 	$(BIN)/python benchmarks/run.py
 
 bench-all: bench
-	for part in responsiveness scale hour weak accuracy picked estimator; do $(BIN)/python -m benchmarks.$$part || exit; done
+	for part in responsiveness scale hour weak accuracy picked; do $(BIN)/python -m benchmarks.$$part || exit; done
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.estimator
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "sslcore needs Python 3.11 or later: make PYTHON=python3.12 ...")'

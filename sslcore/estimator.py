@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas
 import torch
 from PIL import Image
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -82,10 +83,8 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """`X` holds vectors or images. In `y`, -1, None or NaN is no label. A data set may bring its own labels."""
         with _scratch() as scratch:
-            settings, progress = (
-                settings_from(self.get_params(deep=False) | {"seed": _seed(self.random_state)}),
-                self.progress or bars,
-            )
+            settings = settings_from(self.get_params(deep=False) | {"seed": _seed(self.random_state)})
+            progress = self.progress or bars
             data, y = self._read(X, scratch, reset=True), _labels(X, y)
             if y is None:
                 raise InvalidInput("fit requires y to be passed, but the target y is None.")
@@ -230,7 +229,8 @@ def _labels(X: Any, y: Any) -> np.ndarray | None:
 
 
 def _has_label(y: np.ndarray) -> np.ndarray:
-    return np.array([str(each) not in (*NO_LABEL, "-1.0", "None", "<NA>") for each in y.tolist()], bool)
+    is_code = np.array([str(each) in (*NO_LABEL, "-1.0") for each in y.tolist()], bool)
+    return ~(is_code | pandas.isna(y))
 
 
 def _plain(labels: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ from sslcore.testing.toy_data import blobs, tinted_arrays
 
 X, TRUTH, X_TEST, TEST_TRUTH = blobs().values()
 Y = np.where(np.arange(len(X)) < 9, TRUTH, -1)
-NAMES = np.array(["ash", "birch", "cedar"], object)
+NAMES = np.array(["None", "ash", "birch"], object)
 
 
 @pytest.fixture(autouse=True)

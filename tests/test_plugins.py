@@ -152,6 +152,7 @@ def test_a_stored_run_is_used_without_its_plugin_and_never_loads_it(vectors, wri
         with pytest.raises(sslcore.UserError, match="There is no"):
             from_a_page()
     assert not (tmp_path / "loaded").exists()
+    assert "has changed" in command("resume", run.id, "--plugin", write(COPY, "edited.py"))
     assert command("resume", run.id, "--plugin", file)["status"] == "finished"
 
 

@@ -263,7 +263,7 @@ def test_the_annotation_model_follows_the_labels(tmp_path):
     first = [each.row for each in session.current_state().picks]
     project.mark({row: truth[row] for row in first[:6]})
     assert [each.row for each in session.current_state().picks][:5] == first[6:11]
-    assert session.state.fitted.score.accuracy is None
+    assert session.state.score.accuracy is None
 
     checked = project.annotations().spot_check_queue()[:20].tolist()
     project.mark({row: truth[row] for row in checked}, origin=SPOT_CHECK)

@@ -169,6 +169,6 @@ def test_a_model_trained_for_download_leaves_no_run(photos, tiny_backbone, home,
 def test_the_annotation_score_is_also_balanced(project):
     project.mark(exclude=range(180, 330, 3))
     state = AnnotationSession(project, Scheduler()).current_state()
-    score = state.fitted.score
+    score = state.score
     assert state.has_uneven_classes and score.class_accuracy == [1, 1, 1]
     assert (score.balanced_accuracy, score.baseline_balanced_accuracy, score.test_size) == (1, 1, 130)

@@ -42,6 +42,7 @@ class SessionState:
 
     annotations: Annotations
     fitted: FittedModel
+    score: Score
     strategy: str
     picks: list[Pick]
     waiting: int = 0  # images that the backbone has yet to see, and that are set aside until then
@@ -147,7 +148,7 @@ class AnnotationSession(Task):
     def _stages(self) -> Iterator[SessionState]:
         if self._model is None:
             self._model = AnnotationModel(
-                self.project.data, self.settings, self.project.workspace.cache, self.tracker, True
+                self.project.data, self.settings, self.project.workspace.cache, self.tracker, gradually=True
             )
             ready = self._model.ready
             if min(ready[self.project.data.pool].sum(), (~ready).sum()) < FIRST_EMBEDDED:
@@ -162,8 +163,7 @@ class AnnotationSession(Task):
         pending = self._pinned(annotations, strategy)
         context = replace(fitted.context, pending=pending)
         picks = pick(context, strategy, QUEUE_LENGTH - len(pending), rejected=rejected)
-        _ = fitted.score  # worked out here, so that no page has to
-        state = SessionState(annotations, fitted, strategy, picks, waiting)
+        state = SessionState(annotations, fitted, fitted.score, strategy, picks, waiting)
         if (last := self.state) and last.annotations.data.classes == annotations.data.classes:
             # The slower parts stay on show until their successors are ready.
             state = replace(state, frame=last.frame, agreeing=last.agreeing, curve=last.curve)
@@ -171,7 +171,7 @@ class AnnotationSession(Task):
         yield (state := replace(state, frame=draw_picks(self._projector, fitted, annotations.data.pool, picks)))
         if waiting:
             return
-        for _tenth in range(10):  # the rest can wait for a pause in the labelling
+        for _ in range(10):  # the rest can wait for a pause in the labelling
             time.sleep(PAUSE_SECONDS / 10)
             yield state
         rivals = {}

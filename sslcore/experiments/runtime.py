@@ -1,4 +1,4 @@
-"""How long a recipe will take, judged by the runs that this workspace has seen."""
+"""How long a configuration will take, judged by the runs that this workspace has seen."""
 
 import statistics
 from functools import cached_property
@@ -9,7 +9,7 @@ from sslcore.workspace.home import Workspace
 from sslcore.workspace.run import Run, Status, saved_runs
 
 MOST_CONSULTED = 60
-# First guesses, from two ordinary cores: seconds per step by network, and for a solver per pool image.
+# First guesses, from two ordinary cores: seconds per step by network, and per pool image for a transductive method.
 STEP_SECONDS = {"linear": 0.003, "mlp": 0.005, "cnn": 0.02, "cnn-pooled": 0.05, "wrn-28-2": 0.8, "backbone": 1.0}
 SOLVER_SECONDS, SAVING_SECONDS = 1e-4, 0.4
 

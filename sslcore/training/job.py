@@ -113,6 +113,9 @@ class Job(Task):
     def resume(cls, project: Project, run: Run) -> Self:
         """Queue a stopped, failed or interrupted run again. It goes on from its last checkpoint, on its own labels."""
         run.require_method()
+        origins = run.config.method_class.plugin_origins()
+        if origins and all(each.source for each in origins) and run.code != code_key(run.config):
+            raise UserError(f"{origins[0].file}, or sslcore, has changed since run {run.id} began. Start a new run.")
         data = _unchanged_data(run, project)
         choose_device(run.config.device)
         lock = take_ownership(run.folder)

@@ -52,7 +52,7 @@ def class_editor(project: Project) -> None:
 
 def quality(state: SessionState, backbone: str | None) -> None:
     st.markdown("**How good is it?**")
-    score = state.fitted.score
+    score = state.score
     if state.fitted.context.model is None:
         st.caption("The model starts once two classes have a label.")
         return

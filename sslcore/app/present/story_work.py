@@ -1,4 +1,4 @@
-"""The computation behind the guided story: one run and one race on the built-in digits."""
+"""The computation behind the guided story: one run and one simulation on the built-in digits."""
 
 from dataclasses import replace
 

@@ -63,7 +63,7 @@ def outcome_of_choice(project: Project, run: Run | None) -> PoolPredictions | No
         state = _held_state(session)
     if state is None or (outcome := state.outcome) is None:
         return None
-    score = state.fitted.score
+    score = state.score
     scores = score.accuracy, score.baseline_accuracy, score.class_accuracy, score.baseline_class_accuracy
     found = alerts(outcome.predictions, outcome.labels, outcome.classes, None, *scores)
     noun = "test image" if state.annotations.has_own_test_set else "spot-checked image"

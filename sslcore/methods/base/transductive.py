@@ -43,7 +43,7 @@ class TransductiveMethod(Method):
         raise NotImplementedError
 
     def fit_head(self) -> None:
-        """Teach the head the solver's answers. Given labels outrank them."""
+        """Teach the head the solved labels. Given labels outrank them."""
         guesses = torch.where(self.labels >= 0, self.labels, self.guesses)
         most = MOST_FOR_HEAD if self.done >= self.steps else MOST_FOR_PASSING_HEAD
         sampled = np.random.default_rng(0).random(len(guesses)) * len(guesses) < most
