@@ -29,7 +29,7 @@ from sslcore.data.rows import NO_LABEL, as_array
 from sslcore.devices import choose_device
 from sslcore.errors import UserError
 from sslcore.files import scratch_folder
-from sslcore.keywords import describe_parameters, public
+from sslcore.keywords import describe_parameters, public, public_call
 from sslcore.methods import METHODS
 from sslcore.progress import Progress, bars
 from sslcore.registry import Choice
@@ -184,12 +184,10 @@ def query(
 def _scratch() -> Iterator[Path]:
     """A folder for one call's caches, with mistakes raised as both sslcore and scikit-learn would."""
     try:
-        with scratch_folder() as folder:
+        with public_call(), scratch_folder() as folder:
             yield folder
     except UserError as error:
         raise InvalidInput(str(error)) from error.__cause__
-    finally:
-        bars.close()
 
 
 def _in_a_possible_mode(settings: TrainConfig, data: Dataset) -> TrainConfig:

@@ -3,11 +3,13 @@
 import functools
 import inspect
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from typing import ParamSpec, TypeVar
 
 from sslcore.data.realism_options import RealismOptions
+from sslcore.errors import UserError, place_in_plugin, plain_words
 from sslcore.progress import bars
 
 P = ParamSpec("P")
@@ -65,16 +67,27 @@ def describe_parameters(documented: Callable, **own: str) -> None:
     documented.__doc__ = "\n".join([summary, *lines, "", "Examples", "--------", prompt + example])
 
 
+@contextmanager
+def public_call() -> Iterator[None]:
+    """It leaves no progress bar behind, and a plug-in's failure is the user's to fix."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, UserError) or not place_in_plugin(error):
+            raise
+        raise UserError(plain_words(error)) from error
+    finally:
+        bars.close()
+
+
 def public(**own: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
-    """For a function of the API: it documents the parameters, and leaves no progress bar behind."""
+    """For a function of the API: it documents the parameters, and makes each call a `public_call`."""
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
         @functools.wraps(function)
         def call(*arguments: P.args, **keywords: P.kwargs) -> R:
-            try:
+            with public_call():
                 return function(*arguments, **keywords)
-            finally:
-                bars.close()
 
         describe_parameters(call, **own)
         return call

@@ -87,7 +87,8 @@ class Registry(Generic[T]):
 
     def require(self, name: str) -> None:
         if name not in self:
-            raise UserError(f"There is no {self.noun} {name!r}. Choose from: {', '.join(self)}.")
+            hint = "" if self._reserved is None else " If it is a plug-in, start sslcore with --plugin FILE."
+            raise UserError(f"There is no {self.noun} {name!r}.{hint} Choose from: {', '.join(self)}.")
 
     def among(self, classes: Iterable[type]) -> list[type[T]]:
         return [each for each in classes if issubclass(each, self.base)]

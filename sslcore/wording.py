@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-NOTHING_TO_SCORE = "There are no test images to score on. A spot-check on the Annotate page provides some."
+NOTHING_TO_SCORE = (
+    "There are no test images to score on. Data that comes with 24 labels per class has some held out, and a "
+    "spot-check of unlabelled images on the Annotate page provides others."
+)
 
 
 def percent(share: float | None, digits: int = 1) -> str:

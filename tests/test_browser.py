@@ -517,3 +517,17 @@ def test_plugins_appear_with_their_controls_and_no_link_loads_one(page, handwrit
         page.goto(f"{server.url}/compare?study.methods={trap}")
         expect(page.get_by_text("There is no method")).to_be_visible()
     assert not (tmp_path / "loaded").exists()
+
+
+def test_opening_the_settings_keeps_a_number_that_was_set_while_they_were_closed(page):
+    with Server("moons") as server:
+        for link, name in (("/?method=fixmatch&steps=77", "steps"), ("/compare?study.steps=77", "study.steps")):
+            page.goto(server.url + link)
+            for labels in ("6", "8"):
+                fill(page, "Labels", labels)
+                click(page, "Settings")
+                settle(page)
+                expect(page.get_by_role("spinbutton", name="Steps")).to_have_value("77")
+                page.keyboard.press("Escape")
+                settle(page)
+                assert f"{name}=77" in page.url

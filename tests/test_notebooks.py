@@ -81,5 +81,6 @@ def test_the_example_notebook_runs(tmp_path):
         "Test accuracy",
         "Accuracy against labels",
     } < set(titles)
+    assert "labels only" in outputs[-1].data["text/html"]
     ours, baseline = map(float, re.findall(r"([\d.]+)% of", "".join(each.get("text", "") for each in outputs)))
     assert ours > baseline

@@ -24,6 +24,7 @@ from sslcore.strategies.base import Strategy
 from sslcore.testing import check_method, check_strategy
 from sslcore.testing.toy_data import blobs
 from sslcore.training.job import Job
+from sslcore.viz.runs import detail_charts
 from tests.support import EXAMPLES, same_tensors
 from tests.test_runs import weights
 
@@ -170,6 +171,8 @@ def test_a_stored_run_is_used_without_its_plugin_and_never_loads_it(vectors, wri
         (COPY.replace("pass", "name = 'rotation'"), "is built in"),
         (COPY.replace("pass", "class Params(FixMatch.Params):\n        new = 1"), "line 5: TypeError: Declare new as"),
         (COPY + "class Other(FixMatch):\n    pass", "mine.py:Mine or "),
+        (BROKEN.replace("self.network(batch.rows)", "batch.labelled"), "The term 'a' has to be a tensor of one number"),
+        (BROKEN.replace("(batch.rows)", "(batch.labelled)[:0].mean()"), ", in “a”. See "),
         ("value = 1", "defines no method"),
     ],
 )
@@ -186,6 +189,24 @@ def test_a_strategys_mistakes_are_named_too(vectors, strategy):
     ):
         strategy.write_text(text.replace("doubt + self.params.distance_weight * distance", new))
         assert said in command("pick", vectors, "--strategy", strategy, "--budget", 6)
+
+
+def test_a_comparison_says_which_method_failed(vectors, write):
+    with pytest.warns(UserWarning, match=r"mine failed in 2 trials. .*mine.py, line 6"):
+        found = sslcore.compare(vectors, [write(BROKEN), "poisson"], [6], 2)
+    assert found.verdicts[-1].startswith("mine failed") and "mine failed" in found._repr_html_()
+
+
+def test_whatever_a_method_shows_is_charted_as_what_it_is(vectors):
+    class Showing(FixMatch):
+        def loss(self, batch):
+            self.shown |= {"Number": 0.5, "By row": batch.labelled[:5, 0], "By class": torch.ones(3)}
+            return super().loss(batch)
+
+    run = sslcore.train(vectors, method=Showing, budget=6, steps=2)
+    charts = dict(detail_charts(run, run.history[-1]))
+    assert [len(charts[title]["data"][0]["y"]) for title in ("By row", "By class")] == [5, 3]
+    assert charts["Number"]["data"][0]["y"][-1] == 0.5 and len(charts["By row"]["layout"]["xaxis"]["ticktext"]) == 5
 
 
 def test_two_plugins_of_one_name_are_not_taken_for_one(vectors, write):
@@ -205,6 +226,10 @@ def test_the_contracts_catch_what_they_are_for():
             self.calls += 1
             return super().loss(batch._replace(labelled=batch.labelled + 0.001 * self.calls))
 
+    class Detached(FixMatch):
+        def loss(self, batch):
+            return super().loss(batch) | {"idle": self.guess(batch.unlabelled).mean()}
+
     class Meddling(Strategy):
         def score(self, context, candidates, random):
             return context.embeddings.mul_(2)[candidates, 0]
@@ -216,6 +241,7 @@ def test_the_contracts_catch_what_they_are_for():
     for check, plugin, said in (
         (check_method, Unseeded, "self.random"),
         (check_method, Forgetful, "register_buffer"),
+        (check_method, Detached, "'idle' has no gradient"),
         (check_strategy, Meddling, "changes its context"),
         (check_strategy, Repeating, r"test_plugins.py, line \d+: .* different rows"),
     ):

@@ -271,6 +271,14 @@ def test_the_annotation_model_follows_the_labels(tmp_path):
     assert session.state.curve[-1] == Score(6, 20, 1, [1] * 3, 1, [1] * 3) and len(session.state.outcome.labels) == 160
 
 
+def test_a_pick_on_show_keeps_the_reason_that_it_was_picked_for(tmp_path):
+    project = sslcore.open_data(blobs()["x_train"])
+    session = AnnotationSession(project, Scheduler(), strategy="margin")
+    first = session.current_state().picks
+    project.mark({first[0].row: "a", first[1].row: "b"})
+    assert [each.why for each in session.current_state().picks[:6]] == [first[2].why] * 5 + ["Among the closest calls"]
+
+
 def test_the_annotation_model_starts_on_the_images_embedded_so_far(loose, tiny_backbone, monkeypatch):
     monkeypatch.setattr(store, "BATCH", 0.2)
     monkeypatch.setattr("sslcore.annotation.session.FIRST_EMBEDDED", 20)

@@ -20,7 +20,7 @@ from sslcore.experiments.planning import plan_study
 from sslcore.experiments.playground import SCENES, PlaygroundRun, labels_near
 from sslcore.experiments.records import Result
 from sslcore.experiments.statistics import Scores
-from sslcore.experiments.verdicts import comparison_verdict, race_verdict, savings_table
+from sslcore.experiments.verdicts import comparison_verdict, savings_table, simulation_verdict
 from sslcore.strategies.base import Strategy
 from sslcore.testing.toy_data import blobs
 from sslcore.training.saved.replay import Replay, side_by_side
@@ -77,7 +77,7 @@ def test_a_stopped_sweep_goes_on_and_finished_cells_are_reused(hard):
     assert len(sslcore.list_runs()) == 12
 
 
-def test_one_failed_cell_does_not_end_a_sweep(hard, monkeypatch):
+def test_one_failed_trial_does_not_end_a_sweep(hard, monkeypatch):
     monkeypatch.setattr("sslcore.methods.poisson.heat_flow", lambda *_: 1 / 0)
     rows = sslcore.compare(hard, ["poisson", "mixture"], [8], 1)
     assert [(row["accuracy"] is None, bool(row["error"])) for row in rows] == [(0, 0), (1, 1), (0, 0)]
@@ -135,7 +135,7 @@ def test_verdicts_say_what_the_numbers_do():
     assert comparison_verdict(table(labels_only=steady, a=baseline)).startswith("Labels alone win")
     assert "more seeds" in comparison_verdict(table(labels_only=[[0.5]], a=[[0.9]]))
     simulated = table(random=baseline, auto=steady)
-    assert race_verdict(simulated).startswith("auto reaches with about 31 labels the 80.0%")
+    assert simulation_verdict(simulated).startswith("auto reaches with about 31 labels the 80.0%")
     assert savings_table(simulated)[0]["Labels saved"] == "69%"
 
 

@@ -161,8 +161,8 @@ class AnnotationSession(Task):
         fitted = self._model.fit(annotations.data)
         rejected = annotations.rejected[annotations.data.pool]
         pending = self._pinned(annotations, strategy)
-        context = replace(fitted.context, pending=pending)
-        picks = pick(context, strategy, QUEUE_LENGTH - len(pending), rejected=rejected)
+        context = replace(fitted.context, pending=list(pending))
+        picks = pick(context, strategy, QUEUE_LENGTH - len(pending), rejected=rejected, earlier_whys=pending)
         state = SessionState(annotations, fitted, fitted.score, strategy, picks, waiting)
         if (last := self.state) and last.annotations.data.classes == annotations.data.classes:
             # The slower parts stay on show until their successors are ready.
@@ -196,13 +196,15 @@ class AnnotationSession(Task):
             yield state
         yield replace(state, curve=curve, outcome=_pool_predictions(state, flips))
 
-    def _pinned(self, annotations: Annotations, strategy: str) -> list[int]:
+    def _pinned(self, annotations: Annotations, strategy: str) -> dict[int, str]:
+        """The pool rows that are on show already, and why each was picked."""
         if self.state is None or self.state.strategy != strategy:
-            return []
+            return {}
         data = annotations.data
         queued = self.state.annotations.data.pool[[each.row for each in self.state.picks]]
         is_open = np.isin(queued, data.pool) & (data.labels[queued] == UNLABELLED) & ~annotations.rejected[queued]
-        return np.searchsorted(data.pool, queued[is_open][:PINNED]).tolist()
+        kept = np.flatnonzero(is_open)[:PINNED]
+        return {int(np.searchsorted(data.pool, queued[place])): self.state.picks[place].why for place in kept}
 
 
 def _pool_predictions(state: SessionState, flips: np.ndarray) -> PoolPredictions:

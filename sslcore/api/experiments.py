@@ -1,6 +1,7 @@
 """Comparisons, simulations and reports."""
 
 import contextlib
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -11,8 +12,9 @@ from sslcore.data.dataset import Dataset
 from sslcore.data.realism import Realism
 from sslcore.errors import UserError
 from sslcore.experiments.comparison import Comparison
-from sslcore.experiments.records import find_record
+from sslcore.experiments.records import StudyRecord, find_record
 from sslcore.experiments.simulation import Simulation
+from sslcore.experiments.verdicts import failures
 from sslcore.files import require_unused, staged
 from sslcore.keywords import public
 from sslcore.methods import METHODS
@@ -70,7 +72,7 @@ def compare(
     settings, realism = settings_from(locals() | {"pretrain": None}), Realism.from_keywords(locals())
     names = METHODS.load(*_listed(methods))
     project = open_data(data, workspace=workspace, progress=progress)
-    return Findings(Comparison(project, names, budgets, seeds, settings, realism, pretrain).execute(ray, progress))
+    return _findings(Comparison(project, names, budgets, seeds, settings, realism, pretrain).execute(ray, progress))
 
 
 @public(
@@ -118,7 +120,16 @@ def simulate(
     settings, realism = settings_from(locals()), Realism.from_keywords(locals())
     names = STRATEGIES.load(*_listed(strategies))
     project = open_data(data, workspace=workspace, progress=progress)
-    return Findings(Simulation(project, names, budgets, seeds, settings, realism).execute(ray, progress))
+    return _findings(Simulation(project, names, budgets, seeds, settings, realism).execute(ray, progress))
+
+
+def _findings(record: StudyRecord) -> Findings:
+    found = Findings(record)
+    if found.results and all(each.error for each in found.results):
+        raise UserError(f"Every trial failed. The first: {found.results[0].error}")
+    for failure in failures(found.results):
+        warnings.warn(failure, stacklevel=4)
+    return found
 
 
 def _listed(choices: Sequence[Choice]) -> Sequence[Choice]:

@@ -14,7 +14,7 @@ from sslcore.data.formats.writers import write_labels
 from sslcore.errors import UserError
 from sslcore.experiments.records import CEILING, Result, StudyRecord
 from sslcore.experiments.simulation import Simulation
-from sslcore.experiments.verdicts import Table, findings, summary_table, with_learner
+from sslcore.experiments.verdicts import Table, failures, findings, summary_table, with_learner
 from sslcore.imports import slow_import
 from sslcore.strategies.picking import Pick
 from sslcore.training.learner import FittedModel
@@ -126,7 +126,7 @@ class Findings(ResultList[dict[str, Any]], Drawable):
 
     def __init__(self, record: StudyRecord) -> None:
         self.record, self.results, self._is_simulation = record, record.results(), record.kind == Simulation.kind
-        self.verdicts = findings(self.results, self._is_simulation, record.classes)
+        self.verdicts = findings(self.results, self._is_simulation, record.classes) + failures(self.results)
         super().__init__(self._simulation_rows() if self._is_simulation else self._comparison_rows())
 
     def table(self) -> Table:
@@ -135,7 +135,8 @@ class Findings(ResultList[dict[str, Any]], Drawable):
 
     def figures(self) -> notebook.Figures:
         charts = study_figures(self.results, self.record.classes, self._is_simulation)
-        drawn = {title: notebook.as_plotly(each, title, self.record.backbone) for title, each in charts.items()}
+        note = f"Any bands and bars are 95% intervals over the seeds.<br>{resting_on(self.record.backbone)}"
+        drawn = {title: notebook.as_plotly(each, title, note) for title, each in charts.items()}
         for run in list(ReportSubject.of_study(self.record).shown.values())[:1]:
             drawn |= notebook.run_map(run, _data_if_there(run))
         return drawn

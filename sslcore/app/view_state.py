@@ -121,9 +121,12 @@ def number(label: str, name: str, default: T, low: T, high: T, widget: Any = st.
     return value
 
 
-def optional_number(label: str, name: str, default: int | None, low: int, high: int, **others: Any) -> int | None:
+def optional_number(
+    label: str, name: str, default: int | None, low: int, high: int, is_shown: bool = True, **others: Any
+) -> int | None:
     value = read(name, lambda texts: _within(texts[0], low, high) if texts[0] else None, default)
-    st.number_input(label, low, high, None, **_bound(name, value, default, others | {"clearable": True}))
+    if is_shown or value is None:  # in a closed menu it would miss its value, and report itself empty on opening
+        st.number_input(label, low, high, None, **_bound(name, value, default, others | {"clearable": True}))
     return value
 
 

@@ -1,4 +1,4 @@
-"""Keeping a widget in step with a value that is opened elsewhere, and that can change without it."""
+"""Keeping a widget in step with a value that is held elsewhere, and that can change without it."""
 
 import secrets
 from collections.abc import Callable

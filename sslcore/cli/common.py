@@ -5,6 +5,7 @@ import io
 import json
 import os
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -15,7 +16,7 @@ import click
 import sslcore
 from sslcore.data.options import COLUMN_OPTIONS, ReadOptions
 from sslcore.data.realism_options import RealismOptions
-from sslcore.errors import UserError, place_in_plugin, plain_words
+from sslcore.errors import UserError, plain_words
 from sslcore.keywords import HELP
 from sslcore.params import MODES
 from sslcore.parsing import parse_assignments
@@ -35,12 +36,12 @@ class Commands(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal's encoding may lack a name's letters, or our quotes
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: note(str(message))  # without a line of our source
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise
-        except Exception as error:
-            if not (isinstance(error, UserError | OSError) or place_in_plugin(error)):
-                raise
+        except (UserError, OSError) as error:
             raise click.ClickException(plain_words(error)) from error
         finally:
             progress.close()

@@ -8,7 +8,6 @@ import click
 import sslcore
 from sslcore.cli import common
 from sslcore.cli.common import common_options, given, show, table
-from sslcore.errors import UserError
 from sslcore.keywords import HELP
 from sslcore.parsing import parse_counts
 from sslcore.wording import resting_on
@@ -70,12 +69,6 @@ def simulate(project: "Project", as_json: bool, **options: Any) -> None:
 
 
 def _show(found: "Findings", as_json: bool) -> None:
-    failed = [
-        (f"{each.name}, {each.budget} labels, seed {each.seed}", each.error) for each in found.results if each.error
-    ]
-    if len(failed) == len(found.results):
-        raise UserError(f"Every trial failed. The first: {failed[0][1]}")
-    common.warn("failed", failed)
     rows = found.table()
     cells = [["-" if cell is None else cell for cell in row.values()] for row in rows]
     lines = [table([list(rows[0]), *cells]) if rows else "", "", *found.verdicts]

@@ -92,11 +92,12 @@ def show_result(run: "Run", as_json: bool) -> None:
 def runs(as_json: bool) -> None:
     """List the saved runs, newest first."""
     saved = sslcore.list_runs()
+    names: dict[str | None, str] = {entry.id: entry.name for entry in sslcore.list_projects()}
     rows = [
         (
             run.id,
             run.status.value,
-            Path(run.source).name,
+            names.get(run.project, Path(run.source).name),
             run.config.method,
             run.budget,
             _score(run, run.accuracy, run.balanced_accuracy),

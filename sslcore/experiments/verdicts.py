@@ -1,8 +1,10 @@
 """What the results come to, in a sentence and in tables."""
 
+from collections import Counter
+
 from sslcore.experiments.records import LABELS_ONLY, RANDOM, Result
 from sslcore.experiments.statistics import Estimate, Scores
-from sslcore.wording import percent, weakest, weakest_class
+from sslcore.wording import counted, percent, weakest, weakest_class
 
 Table = list[dict[str, object]]
 
@@ -33,7 +35,7 @@ def comparison_verdict(results: list[Result]) -> str:
     return sentence + (f"; there is no clear difference between it and {' or '.join(level)}." if level else ".")
 
 
-def race_verdict(results: list[Result]) -> str:
+def simulation_verdict(results: list[Result]) -> str:
     scores = Scores(with_learner(results))
     if not (ranking := scores.ranking(RANDOM)):
         return "There is nothing to compare yet."
@@ -93,7 +95,9 @@ def has_uneven_classes(results: list[Result]) -> bool:
 
 def findings(results: list[Result], is_simulation: bool, classes: list[str]) -> list[str]:
     """The verdict, then anything that qualifies it."""
-    verdict, aside = (race_verdict, gain_that_remains) if is_simulation else (comparison_verdict, validation_verdict)
+    verdict, aside = (
+        (simulation_verdict, gain_that_remains) if is_simulation else (comparison_verdict, validation_verdict)
+    )
     return list(filter(None, (verdict(results), balance_verdict(results, is_simulation, classes), aside(results))))
 
 
@@ -184,3 +188,9 @@ def _judged(gain: Estimate | None) -> str:
 
 def _roughly(labels: float) -> str:
     return f"{float(f'{labels:.2g}'):,.0f}"
+
+
+def failures(results: list[Result]) -> list[str]:
+    """A sentence for each name and cause."""
+    counts = Counter((each.name, each.error) for each in results if each.error)
+    return [f"{name} failed in {counted(count, 'trial')}. {error}" for (name, error), count in counts.items()]

@@ -33,14 +33,14 @@ class Strategy(Registered):
 
     def score(self, context: QueryContext, candidates: np.ndarray, random: Random) -> Tensor | np.ndarray:
         """A number for each of the candidate rows. The highest are picked."""
-        raise NotImplementedError
+        raise NotImplementedError("A strategy has to define score or choose.")
 
     def choose(self, context: QueryContext, candidates: np.ndarray, count: int, random: Random) -> Chosen:
         """Exactly `count` of the candidate rows. There are always so many."""
-        scores = torch.as_tensor(self.score(context, candidates, random))
-        if scores.shape != candidates.shape:
-            raise ValueError(f"score has to give one number for each candidate, not the shape {tuple(scores.shape)}.")
-        top = scores.topk(count)
+        scores = self.score(context, candidates, random)
+        if np.shape(scores) != candidates.shape:
+            raise ValueError(f"score has to return one number for each candidate, not the shape {np.shape(scores)}.")
+        top = torch.as_tensor(scores).topk(count)
         return candidates[top.indices.numpy()], top.values.numpy()
 
     def checked_choice(self, context: QueryContext, candidates: np.ndarray, count: int, random: Random) -> Chosen:

@@ -1,5 +1,6 @@
 """`pick` holds every strategy to one contract, and gives each pick its reason."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,10 +24,24 @@ class Pick:
     reason: str
     nearest_labelled: list[int]
 
+    @property
+    def why(self) -> str:
+        return self.reason.partition(". ")[0]
+
 
 @torch.no_grad()
-def pick(context: QueryContext, name: str, count: int, seed: int = 0, rejected: np.ndarray | None = None) -> list[Pick]:
-    """The pending picks, then exactly min(count, open images) new ones. Mask `rejected` closes more images."""
+def pick(
+    context: QueryContext,
+    name: str,
+    count: int,
+    seed: int = 0,
+    rejected: np.ndarray | None = None,
+    earlier_whys: Mapping[int, str] | None = None,
+) -> list[Pick]:
+    """The pending picks, then exactly min(count, open images) new ones. Mask `rejected` closes more images.
+
+    `earlier_whys` says why pending rows were picked, which another strategy may have done.
+    """
     strategy = strategy_for(name)
     if strategy.needs_model and context.model is None:
         strategy = strategy_for(WITHOUT_MODEL)
@@ -47,7 +62,8 @@ def pick(context: QueryContext, name: str, count: int, seed: int = 0, rejected: 
         rows, scores = strategy.checked_choice(context, candidates, min(count, len(candidates)), Random(seed))
     spare = np.setdiff1d(open_rows, rows)[: count - len(rows)]
     earlier = len(context.pending)
-    whys = [strategy.why] * (earlier + len(rows)) + ["Only copies of other images are left"] * len(spare)
+    pending_whys = [(earlier_whys or {}).get(row, strategy.why) for row in context.pending]
+    whys = pending_whys + [strategy.why] * len(rows) + ["Only copies of other images are left"] * len(spare)
     rows = np.concatenate([context.pending, rows, spare]).astype(int)
     return _explain(context, rows, np.pad(scores, (earlier, len(spare))), whys)
 
@@ -68,7 +84,7 @@ def _explain(context: QueryContext, rows: np.ndarray, scores: np.ndarray, whys: 
             sentences.append(
                 f"Torn between {names[first]} ({best:.0%}) and {names[other]} ({second:.0%})"
                 if second > TORN_ABOVE
-                else f"Probably {names[first]} ({best:.0%})"
+                else f"Probably {names[first]} ({'over 99%' if best > 0.995 else f'{best:.0%}'})"
             )
         if len(labelled):
             sentences.append(f"Nearest label: {names[context.labels[closest[position, 0]]]}")

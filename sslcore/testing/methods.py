@@ -12,7 +12,8 @@ from sslcore.data.dataset import UNLABELLED
 from sslcore.data.splits import apply_budget
 from sslcore.errors import UserError
 from sslcore.methods import METHODS
-from sslcore.methods.base.method import Checkpoint, Method
+from sslcore.methods.base import GradientMethod
+from sslcore.methods.base.method import UNSEEN, Checkpoint, Method
 from sslcore.models.tensor_store import TensorStore
 from sslcore.params import FROZEN, SCRATCH
 from sslcore.parsing import parse_entry
@@ -56,8 +57,17 @@ def survives_odd_labels(name: str) -> None:
         method = _finished(_started(name, labels))
         if not all(each.isfinite().all() for each in method.predictor().state_dict().values()):
             raise UserError(f"Its weights become NaN when {case}. The mean of an empty selection is a common cause.")
-        if not all(torch.is_tensor(each) or isinstance(each, dict) for each in method.watch().values()):
-            raise UserError("What it shows has to be tensors, or dictionaries of them.")
+
+
+def trains_on_what_it_says(name: str) -> None:
+    method = _started(name)
+    method.advance_to(0.7)
+    if method.makes_pseudo_labels and (method.guesses == UNSEEN).all():
+        raise UserError("It records no pseudo-labels. Call self.record, or set makes_pseudo_labels = False.")
+    if isinstance(method, GradientMethod):
+        for term, value in method.loss(method.draw_batch()).items():
+            if value and not value.requires_grad:
+                raise UserError(f"The term {term!r} has no gradient, so it trains nothing. Was it detached?")
 
 
 def has_valid_defaults(name: str) -> None:
@@ -67,7 +77,14 @@ def has_valid_defaults(name: str) -> None:
             declared.parse(f"The default of {parameter}", declared.defaults[mode])
 
 
-CHECKS = (has_valid_defaults, learns_toy_sets, repeats_under_a_seed, resumes_exactly, survives_odd_labels)
+CHECKS = (
+    has_valid_defaults,
+    learns_toy_sets,
+    repeats_under_a_seed,
+    resumes_exactly,
+    trains_on_what_it_says,
+    survives_odd_labels,
+)
 
 
 def _learner(entry: str, arrays: Arrays, steps: int) -> Learner:

@@ -222,4 +222,6 @@ def _guesses(method: Method, rows: np.ndarray, seen: Inference) -> tuple[np.ndar
 
 
 def _plain(value: Any) -> Any:
-    return value.tolist() if torch.is_tensor(value) else {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    return torch.as_tensor(value).tolist()

@@ -25,6 +25,7 @@ from sslcore.models.tensor_store import TensorStore
 from sslcore.progress import Progress, silent
 from sslcore.randomness import Random, seeded_weights
 from sslcore.training.inference import can_learn, infer, pool_sample, views_for
+from sslcore.wording import quoted
 
 MOST_FOR_FIRST_HEAD = 512
 STEPS_THAT_REPAY_COMPILING = 20_000
@@ -73,8 +74,11 @@ class Trainer:
         if self._device.type != "cpu":
             torch.accelerator.synchronize(self._device)
         self.seconds += time.perf_counter() - started
-        if not all(loss.isfinite() for loss in method.losses.values()):
-            raise UserError(f"The loss became NaN by step {method.done}. Lower the learning rate or the weights.")
+        if broken := [name for name, loss in method.losses.items() if not loss.isfinite()]:
+            advice = "Lower the learning rate or the weights."
+            if method.plugin_origin:
+                advice = f"See {method.plugin_origin}: the mean of an empty selection is NaN. Or else {advice.lower()}"
+            raise UserError(f"The loss became NaN by step {method.done}, in {quoted(broken)}. {advice}")
         with cpu_threads(self._threads):
             self.baseline.advance_to(method.progress)
 

@@ -29,10 +29,10 @@ Figures = dict[str, "graph_objects.Figure"]
 MOST_WITHOUT_WEBGL = 5000  # points. A browser allows only a few WebGL figures on a page
 
 
-def as_plotly(figure: Figure, title: str, backbone: str | None, height: int = 360) -> "graph_objects.Figure":
+def as_plotly(figure: Figure, title: str, note: str, height: int = 360) -> "graph_objects.Figure":
     plain = json.loads(to_json(figure, 13).replace(INK, "#262730").replace(PAPER, "white"))  # there is no theme here
     drawn = slow_import("plotly.graph_objects").Figure(plain["data"], plain["layout"])
-    heading = {"text": escape(title), "subtitle": {"text": resting_on(backbone)}, "x": 0.01, "y": 0.95}
+    heading = {"text": escape(title), "subtitle": {"text": note}, "x": 0.01, "y": 0.95}
     return drawn.update_layout(
         title=heading, template="none", height=height, margin_t=90, font_family="sans-serif", paper_bgcolor="white"
     )
@@ -48,7 +48,7 @@ def run_curves(run: Run) -> Figures:
     charts = dict(runs.detail_charts(run, last := run.history[-1]))
     if last.accuracy is not None:
         charts = {"Test accuracy": runs.accuracy_chart(run, last)} | charts
-    return {title: as_plotly(each, title, run.config.pretrained_name) for title, each in charts.items()}
+    return {title: as_plotly(each, title, resting_on(run.config.pretrained_name)) for title, each in charts.items()}
 
 
 def picks_figures(fitted: FittedModel, picks: list[Pick], paths: np.ndarray) -> Figures:
@@ -73,8 +73,5 @@ def _map(frame: Frame, classes: list[str], paths: np.ndarray, about: str, backbo
         if "customdata" in trace:
             trace |= {"hoverinfo": "text+name", "text": list(map(escape, paths[trace["customdata"]]))}
     kind = "Map" if frame.layout.kind == "exact" else frame.layout.kind
-    return {
-        "Map": as_plotly(
-            figure, f"{kind} of {about}. Colours are predictions, and diamonds have a label.", backbone, 560
-        )
-    }
+    note = f"Colours are predictions, and diamonds have a label.<br>{resting_on(backbone)}"
+    return {"Map": as_plotly(figure, f"{kind} of {about}", note, 560)}

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from sslcore.viz import charts
 from sslcore.viz.encoding import Figure
 from sslcore.workspace.run import Metrics, Run
@@ -27,8 +29,11 @@ def detail_charts(run: Run, measured: Metrics) -> Iterator[tuple[str, Figure]]:
     for title, value in measured.watched.items():
         if isinstance(value, dict):
             yield title, charts.by_name(list(value), list(value.values()), are_classes=False)
-        elif isinstance(value, list):
+        elif isinstance(value, list) and np.shape(value) == (len(run.classes),):
             yield title, charts.by_name(run.classes, value, are_classes=True)
+        elif isinstance(value, list):  # a plug-in's, which does not go by class
+            flat = np.ravel(value).tolist()
+            yield title, charts.by_name(list(map(str, range(len(flat)))), flat, are_classes=False)
         else:
             values = {title.lower(): [each.get(title) for each in _column(run, measured, "watched")]}
             yield title, charts.over_steps(charts.series(steps, values), None, marked)

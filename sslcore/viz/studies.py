@@ -37,7 +37,7 @@ def study_figures(results: list[Result], classes: list[str], is_simulation: bool
         figures["Accuracy against training time"] = against_time(scores, Scores(main, "seconds"), colours)
     figures["Balanced accuracy"] = against_budget(Scores(main, "balanced_accuracy"), colours)
     budget = scores.budgets[0]
-    figures[f"Each class, with {budget:,} labels"] = by_class(class_table(main, classes, budget), classes)
+    figures[f"Accuracy on each class, with {budget:,} labels"] = by_class(class_table(main, classes, budget), classes)
     return figures
 
 

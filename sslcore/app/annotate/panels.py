@@ -56,6 +56,9 @@ def quality(state: SessionState, backbone: str | None) -> None:
     if state.fitted.context.model is None:
         st.caption("The model starts once two classes have a label.")
         return
+    if score.accuracy is None and state.annotations.data.is_vectors:
+        st.caption("Unknown, since this data has no test set. Picked rows are no fair test.")
+        return
     if score.accuracy is None:
         st.caption(
             "Unknown so far. Picked images are no fair test, so label some random ones under Spot-check. "

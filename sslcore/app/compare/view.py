@@ -16,7 +16,7 @@ from sslcore.experiments.planning import resume_study, study_is_outdated
 from sslcore.experiments.records import Result, StudyRecord
 from sslcore.experiments.simulation import Simulation
 from sslcore.experiments.study import Study
-from sslcore.experiments.verdicts import Table, findings, savings_table, summary_table
+from sslcore.experiments.verdicts import Table, failures, findings, savings_table, summary_table
 from sslcore.viz.report import table_as_csv
 from sslcore.viz.report_subject import ReportSubject
 from sslcore.viz.studies import study_figures
@@ -66,7 +66,7 @@ def _study_view(project: Project, records: dict[str, StudyRecord], name: str, wa
         if study_is_outdated(record, project):
             words = "The labels or images have changed since this study began. Start would use them as they are now."
             st.info(words, icon=":material/history:")
-        for error in dict.fromkeys(f"{each.name} failed. {each.error}" for each in results if each.error):
+        for error in failures(results):
             st.warning(plain(error), icon=":material/warning:")
     if not any(each.accuracy is not None for each in results):
         return

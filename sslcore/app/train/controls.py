@@ -77,11 +77,7 @@ def mode_input(name: str, default: str, **others: Any) -> str:
 
 
 def automatic_input(label: str, name: str, default: int | None, low: int, high: int, is_shown: bool) -> int | None:
-    """A closed menu misses the value of such a box, so one that has a value is made anew as the menu opens."""
-    version = is_shown and bool(default or view_state.get(name))
-    return view_state.optional_number(
-        label, name, default, low, high, version=version, placeholder="automatic", width=160
-    )
+    return view_state.optional_number(label, name, default, low, high, is_shown, placeholder="automatic", width=160)
 
 
 def _advanced(data: Dataset, method: str, is_shown: bool) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -62,6 +62,7 @@ class SemiSupervisedParams(GradientParams):
 
 class GradientMethod(Method):
     gradient_trained = True
+    Params: ClassVar[type[Any]] = SemiSupervisedParams
 
     def __init__(self, task: Task, params: Any) -> None:
         super().__init__(task, params)
@@ -70,7 +71,7 @@ class GradientMethod(Method):
 
     def loss(self, batch: Batch) -> Losses:
         """Named terms, weights included. Their sum is minimised."""
-        raise NotImplementedError
+        raise NotImplementedError("A gradient method has to define loss(self, batch).")
 
     def after_step(self, batch: Batch) -> None:
         pass
@@ -84,6 +85,8 @@ class GradientMethod(Method):
         losses = self.loss(batch)
         if not isinstance(losses, dict):
             raise TypeError('loss has to return a dictionary of terms, such as {"labelled": tensor}.')
+        if odd := [name for name, term in losses.items() if not torch.is_tensor(term) or term.ndim]:
+            raise TypeError(f"The term {odd[0]!r} has to be a tensor of one number. Use .mean(), and not .item().")
         self.optimiser.zero_grad()
         torch.stack(list(losses.values())).sum().backward()
         self.optimiser.step()

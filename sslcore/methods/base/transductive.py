@@ -40,7 +40,7 @@ class TransductiveMethod(Method):
 
     def solve(self) -> Iterator[np.ndarray]:
         """Yield the scores (pool, classes) after each iteration. A row of zeros means no guess."""
-        raise NotImplementedError
+        raise NotImplementedError("A transductive method has to define solve(self).")
 
     def fit_head(self) -> None:
         """Teach the head the solved labels. Given labels outrank them."""
