@@ -79,7 +79,8 @@ def test_a_stopped_sweep_goes_on_and_finished_cells_are_reused(hard):
 
 def test_one_failed_trial_does_not_end_a_sweep(hard, monkeypatch):
     monkeypatch.setattr("sslcore.methods.poisson.heat_flow", lambda *_: 1 / 0)
-    rows = sslcore.compare(hard, ["poisson", "mixture"], [8], 1)
+    with pytest.warns(UserWarning, match="poisson failed in 1 trial"):
+        rows = sslcore.compare(hard, ["poisson", "mixture"], [8], 1)
     assert [(row["accuracy"] is None, bool(row["error"])) for row in rows] == [(0, 0), (1, 1), (0, 0)]
     monkeypatch.undo()
     assert all(
