@@ -26,6 +26,7 @@ from tests.server import (
     upload_images,
 )  # fmt: skip
 from tests.support import stored_labels, write_images, write_nested
+from tests.test_runs import until
 from tests.walk import Walk
 
 pytestmark = pytest.mark.browser
@@ -52,6 +53,7 @@ def visit(shared_server, page, monkeypatch):
 
     yield visit
     page.goto("about:blank")
+    until(lambda: not any(run.status.is_active for run in sslcore.list_runs()))
     for project in sslcore.list_projects():  # or the next test's images would be taken for a copy
         sslcore.delete_project(project)
 
@@ -334,6 +336,8 @@ def test_a_study_with_only_its_ceiling_done_draws_and_says_what_it_waits_for(pag
     page.goto(paused)
     click(page, "Stop")
     expect(page.get_by_role("combobox", name="Run")).to_have_value(re.compile("stopped"))
+    visit("compare", points)
+    expect(text(page, "Finished: 3 trials")).to_be_visible()
 
 
 def test_a_run_shows_each_moment_as_it_was(page, visit, handwriting):

@@ -135,7 +135,7 @@ class Findings(ResultList[dict[str, Any]], Drawable):
 
     def figures(self) -> notebook.Figures:
         charts = study_figures(self.results, self.record.classes, self._is_simulation)
-        note = f"Any bands and bars are 95% intervals over the seeds.<br>{resting_on(self.record.backbone)}"
+        note = f"Any bands and error bars are 95% intervals over the seeds.<br>{resting_on(self.record.backbone)}"
         drawn = {title: notebook.as_plotly(each, title, note) for title, each in charts.items()}
         for run in list(ReportSubject.of_study(self.record).shown.values())[:1]:
             drawn |= notebook.run_map(run, _data_if_there(run))

@@ -34,7 +34,7 @@ def as_plotly(figure: Figure, title: str, note: str, height: int = 360) -> "grap
     drawn = slow_import("plotly.graph_objects").Figure(plain["data"], plain["layout"])
     heading = {"text": escape(title), "subtitle": {"text": note}, "x": 0.01, "y": 0.95}
     return drawn.update_layout(
-        title=heading, template="none", height=height, margin_t=90, font_family="sans-serif", paper_bgcolor="white"
+        title=heading, template="none", height=height, margin_t=115, font_family="sans-serif", paper_bgcolor="white"
     )
 
 
