@@ -10,7 +10,7 @@ run: .venv/prepared
 test: .venv/installed-dev
 	$(PARALLEL_TESTS) -m "not browser"
 	$(PARALLEL_TESTS) -m numerical --precision other
-	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest -n 2 -m browser
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest -n 2 --dist worksteal -m browser
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

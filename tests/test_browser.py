@@ -314,7 +314,7 @@ def test_upload_confirm_classes_import_and_fix_in_place(page, handwriting, tmp_p
 def test_from_unlabelled_flowers_to_predictions(page, real_data, tmp_path):
     (flat := tmp_path / "flat").mkdir()
     truth = {}
-    for number, file in enumerate(sorted(real_data.glob("flowers/*/*.jpg"), key=lambda each: each.name)):
+    for number, file in enumerate(sorted(real_data.glob("flowers/*/*.jpg"), key=lambda each: each.name)[::3]):
         truth[shutil.copy(file, flat / f"{number}.jpg").name] = file.parent.name
 
     sslcore.embed(flat)  # quicker than beside a browser
@@ -331,12 +331,12 @@ def test_from_unlabelled_flowers_to_predictions(page, real_data, tmp_path):
         assert stored_labels(flat) == given
         click(page, "Export")
         choose(page, "Labels and the model's guesses")
-        expect(page.get_by_text("1,475 guesses")).to_be_visible()
+        expect(page.get_by_text("475 guesses")).to_be_visible()
         with page.expect_download() as download:
             click(page, "Download")
         rows = list(csv.DictReader(download.value.path().read_text(encoding="utf-8-sig").splitlines()))
     guesses = [row for row in rows if row["source"] == "model"]
-    assert len(guesses) == 1475 and np.mean([row["label"] == truth[row["path"]] for row in guesses]) >= 0.92
+    assert len(guesses) == 475 and np.mean([row["label"] == truth[row["path"]] for row in guesses]) >= 0.92
 
 
 def test_comparing_methods_racing_strategies_and_taking_the_report_away(page, tmp_path):

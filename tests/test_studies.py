@@ -1,6 +1,5 @@
 import contextlib
 import json
-import re
 import shlex
 import subprocess
 import sys
@@ -253,8 +252,8 @@ def test_ray_gives_the_same_results_also_after_a_worker_dies(hard, photos, tiny_
     threading.Thread(target=until, args=[kill_one], daemon=True).start()
     try:
         there, here = everything(ray="local", workspace=tmp_path / "there"), everything()
-        failed = sslcore.simulate(hard, [Broken], [4, 8], 1, ray="local").results[-1]
-        assert re.search(r"test_studies.py, line \d+: ZeroDivisionError", failed.error)
+        with pytest.warns(UserWarning, match=r"test_studies.py, line \d+: ZeroDivisionError"):
+            sslcore.simulate(hard, [Broken], [4, 8], 1, ray="local")
     finally:
         ray.shutdown()
     assert killed and there[0] == here[0] and np.allclose(there[2], here[2], atol=0.05)
