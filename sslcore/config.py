@@ -138,7 +138,7 @@ def resolve(settings: TrainConfig, data: Dataset) -> ResolvedConfig:
         settings = replace(settings, method=DEFAULT_WITH_SOURCE)
     method = METHODS[settings.method].variant(mode, data.is_vectors)
     if settings.pretrain and mode == SCRATCH and not method.gradient_trained:  # it would see only raw pixels
-        return resolve(replace(settings, mode=FROZEN), data)
+        mode, method = FROZEN, METHODS[settings.method].variant(FROZEN, data.is_vectors)
     if mode not in method.modes:
         raise UserError(
             f"{settings.method} cannot run in {mode} mode: {method.needs}. Use {' or '.join(method.modes)}."
